@@ -1,0 +1,67 @@
+"""The time that the current request has left, and who hears of its progress.
+
+Any loop whose length is not bounded by the size of the input calls `checkpoint`.
+"""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from time import monotonic
+
+from kmeta.core.errors import KmetaError
+from kmeta.core.limits import REQUEST_SECONDS
+
+
+class WouldBlockError(Exception):
+    """A trial run met slow work, so its caller should start again where waiting is allowed."""
+
+
+class Budget:
+    """A time limit for a `with` block. Inside another budget, the outer one goes on counting."""
+
+    __slots__ = ("_token", "deadline", "is_trial")
+
+    def __init__(self, seconds: float = REQUEST_SECONDS, *, is_trial: bool = False) -> None:
+        self.deadline = monotonic() + seconds
+        self.is_trial = is_trial
+
+    def __enter__(self) -> None:
+        self._token = _current.set(_current.get() or self)
+
+    def __exit__(self, *_: object) -> None:
+        _current.reset(self._token)
+
+
+_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+progress_listener: ContextVar[Callable[[int, int], None] | None] = ContextVar(
+    "progress_listener", default=None
+)
+
+
+def out_of_time() -> KmetaError:
+    return KmetaError(
+        "too_hard", f"the request ran past its limit of {REQUEST_SECONDS:g} s; split it up"
+    )
+
+
+def checkpoint() -> None:
+    budget = _current.get()
+    if budget is not None and monotonic() > budget.deadline:
+        raise WouldBlockError if budget.is_trial else out_of_time()
+
+
+def allow_blocking(seconds: float) -> float:
+    """How much of a wait of `seconds` the request can afford."""
+    checkpoint()
+    budget = _current.get()
+    if budget is None:
+        return seconds
+    if budget.is_trial:
+        raise WouldBlockError
+    return min(seconds, budget.deadline - monotonic())
+
+
+def report_progress(done: int, total: int) -> None:
+    checkpoint()
+    if listener := progress_listener.get():
+        listener(done, total)

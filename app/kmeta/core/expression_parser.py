@@ -1,0 +1,164 @@
+"""Reading index expressions and guards. Nothing that a user writes is ever executed."""
+
+import re
+from collections.abc import Collection, Mapping
+from itertools import islice
+
+from kmeta.core.budget import checkpoint
+from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.expressions import Expression, Guard, call, total, variable
+from kmeta.core.limits import MAX_NESTING
+from kmeta.core.text import quoted, suggestion
+
+NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
+
+_TOKEN = re.compile(r"[A-Za-z0-9_.]+|[<>=!]=|//|&&|\S")
+_NUMBER = re.compile(r"0[xX][0-9a-fA-F]{1,24}|0|[1-9][0-9]{0,28}")
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+# Products of 64-bit values must fit; the cap keeps "9*9*9*…" from growing without end.
+_MAX_NUMBER_BITS = 160
+
+
+def parse_expression(
+    text: str, names: Collection[str], constants: Mapping[str, int], path: str = ""
+) -> Expression:
+    if text in names:
+        return variable(text)
+    parser = _Parser(text, names, constants, path)
+    expression = parser.sum(depth=0)
+    parser.expect("", "an operator or the end")
+    return expression
+
+
+def parse_guards(
+    text: str, names: Collection[str], constants: Mapping[str, int], path: str = ""
+) -> list[Guard]:
+    """Comparisons, which may be chained as in `0 <= x < n` or joined by `&&`."""
+    parser = _Parser(text, names, constants, path)
+    guards = parser.comparisons()
+    while parser.accept("&&") or parser.accept("and"):
+        guards += parser.comparisons()
+    parser.expect("", "an operator or the end")
+    return guards
+
+
+class _Parser:
+    def __init__(
+        self, text: str, names: Collection[str], constants: Mapping[str, int], path: str
+    ) -> None:
+        checkpoint()
+        self._text, self._names, self._constants, self._path = text, names, constants, path
+        self._tokens: list[str] = [*_TOKEN.findall(text), ""]
+        self._next = 0
+
+    def accept(self, token: str) -> bool:
+        found = self._tokens[self._next] == token
+        self._next += found
+        return found
+
+    def expect(self, token: str, wanted: str) -> None:
+        if not self.accept(token):
+            raise self._unexpected(wanted)
+
+    def comparisons(self) -> list[Guard]:
+        guards = []
+        left = self.sum(depth=0)
+        while (sign := self._tokens[self._next]) in _COMPARISONS:
+            self._next += 1
+            right = self.sum(depth=0)
+            if sign in ("==", "!="):
+                guards.append(Guard(left - right, "==" if sign == "==" else "!="))
+            else:
+                margin = right - left if sign[0] == "<" else left - right
+                guards.append(Guard(margin if sign[-1] == "=" else margin - 1, ">="))
+            left = right
+        if not guards:
+            raise self._unexpected(f"a comparison ({' '.join(_COMPARISONS)})")
+        return guards
+
+    def sum(self, depth: int) -> Expression:
+        parts = [self._product(depth)]
+        while (sign := self._tokens[self._next]) in ("+", "-"):
+            self._next += 1
+            part = self._product(depth)
+            parts.append(part if sign == "+" else part * -1)
+        return total(parts) if len(parts) > 1 else parts[0]
+
+    def _product(self, depth: int) -> Expression:
+        left = self._factor(depth)
+        while (sign := self._tokens[self._next]) in ("*", "/", "//", "%"):
+            checkpoint()
+            at = self._next
+            self._next += 1
+            right = self._factor(depth)
+            if sign == "*":
+                left = self._multiplied(left, right, at)
+            elif right.terms or right.constant <= 0:
+                raise self._refusal(f"'{sign}' needs a positive constant on its right", at)
+            else:
+                left = left % right.constant if sign == "%" else left // right.constant
+                self._check_depth(_nesting(left))
+        return left
+
+    def _multiplied(self, left: Expression, right: Expression, at: int) -> Expression:
+        if left.terms and right.terms:
+            raise self._refusal("a product of two variables is not affine", at)
+        product = left * right.constant if left.terms else right * left.constant
+        numbers = [product.constant, *(weight for _, weight in product.terms)]
+        if max(map(abs, numbers)).bit_length() > _MAX_NUMBER_BITS:
+            raise self._refusal(f"the product needs more than {_MAX_NUMBER_BITS} bits", at)
+        return product
+
+    def _factor(self, depth: int) -> Expression:
+        self._check_depth(depth)
+        at, token = self._next, self._tokens[self._next]
+        if not token or not (token in "+-(" or token[0].isalnum() or token[0] == "_"):
+            raise self._unexpected("a number, a name or '('")
+        self._next += 1
+        if token in ("+", "-"):
+            return self._factor(depth + 1) * (1 if token == "+" else -1)
+        if token == "(":
+            inner = self.sum(depth + 1)
+            self.expect(")", "')'")
+            return inner
+        if token[0].isdigit():
+            if not _NUMBER.fullmatch(token):
+                wish = "write an integer such as 12 or 0xc, and a product as 2*i"
+                raise self._refusal(f"cannot read {quoted(token)}: {wish}", at)
+            return Expression(int(token, 0))
+        if self.accept("("):
+            return self._extreme(token, depth + 1, at)
+        if token in self._names:
+            return variable(token)
+        if token in self._constants:
+            return Expression(self._constants[token])
+        hint = suggestion(token, [*self._names, *self._constants])
+        raise self._refusal(f"unknown name {quoted(token)}; {hint}", at)
+
+    def _extreme(self, function: str, depth: int, at: int) -> Expression:
+        if function.lower() not in ("min", "max"):
+            raise self._refusal(f"unknown function {quoted(function)}; known: min, max", at)
+        left = self.sum(depth)
+        self.expect(",", "','")
+        right = self.sum(depth)
+        self.expect(")", "')'")
+        return call("min" if function.lower() == "min" else "max", left, right)
+
+    def _check_depth(self, depth: int) -> None:
+        if depth > MAX_NESTING:
+            raise self._refusal(f"it nests more than {MAX_NESTING} deep", self._next)
+
+    def _unexpected(self, wanted: str) -> KmetaError:
+        token = self._tokens[self._next]
+        found = quoted(token) if token else "the end"
+        return self._refusal(f"expected {wanted}, found {found}", self._next)
+
+    def _refusal(self, cause: str, token_number: int) -> KmetaError:
+        token = next(islice(_TOKEN.finditer(self._text), token_number, None), None)
+        position = (token.start() if token else len(self._text)) + 1
+        return malformed(f"position {position} of {quoted(self._text)}: {cause}", self._path)
+
+
+def _nesting(expression: Expression) -> int:
+    calls = [atom for atom, _ in expression.terms if not isinstance(atom, str)]
+    return max((1 + max(_nesting(one.left), _nesting(one.right)) for one in calls), default=0)

@@ -1,0 +1,33 @@
+"""Every limit on the size of a request and the work that it may cause."""
+
+MIB = 1 << 20
+
+MAX_AXES = 32
+MAX_LISTED_POINTS = 100_000
+MAX_BATCH_REQUESTS = 1_000
+MAX_ARGUMENTS = 256
+MAX_LOOPS = 64
+MAX_REFERENCES = 1_024
+MAX_TEXT_CHARS = 4_096
+MAX_NESTING = 64
+MAX_FIT_COMBINATIONS = 4_096
+MAX_OBJECT_KEYS = 4_096
+
+MAX_BODY_BYTES = 4 * MIB
+MAX_BLOB_BYTES = 16 * MIB
+MAX_DOCUMENT_BODY_BYTES = 64 * MIB
+MAX_PACKED_POINT_BYTES = 64 * MIB
+
+# A few bytes of input become hundreds as Python objects, so bytes alone do not bound memory.
+# Both figures leave room for the largest image set that a blob can hold.
+MAX_BLOB_RECORDS = 500_000
+MAX_PARSED_VALUES = 6_000_000
+
+# Results are cut at these lengths, and say so.
+MAX_FINDINGS_PER_CODE = 1_000
+MAX_LISTED_FIELDS = 100_000
+MAX_CHANGES = 100_000
+
+SOLVER_SECONDS = 2.0
+REQUEST_SECONDS = 30.0
+WORKER_MEMORY_BYTES = 1024 * MIB
