@@ -1,0 +1,1 @@
+"""Questions answered on layouts and loop nests. Nothing here knows a kind."""

@@ -1,0 +1,113 @@
+"""Closed forms for affine references: the tightest box, and whether two references meet."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from math import gcd
+
+from kmeta.analysis.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis.sums import Term, search
+from kmeta.core.budget import checkpoint
+from kmeta.core.expressions import Call, Expression, call, extreme, total
+
+Loops = Mapping[str | Call, LoopRange]
+_Terms = tuple[tuple[str | Call, int], ...]
+
+
+def affine_axis(loops: Loops, indices: Sequence[Expression]) -> AxisBox:
+    """The smallest strided range that holds what the indices reach in any one tile."""
+    constants: dict[_Terms, list[int]] = {}
+    for index in indices:
+        constants.setdefault(tuple(sorted(index.terms)), []).append(index.constant)
+    span = stride = 0
+    for terms, ours in constants.items():
+        checkpoint()
+        lowest, highest = min(ours), max(ours)
+        stride = gcd(stride, *(constant - lowest for constant in ours))
+        reach = highest - lowest
+        for name, weight in terms:
+            if (moves := loops[name].tile_extent - 1) > 0:
+                stride, reach = gcd(stride, weight), reach + abs(weight) * moves
+        span = max(span, reach)
+        for other_terms, theirs in constants.items():
+            if other_terms is not terms:
+                high, low = Expression(highest, terms), Expression(min(theirs), other_terms)
+                span = max(span, _widest_gap(loops, high, low))
+                stride = gcd(stride, _gap_divisor(loops, high - low))
+    # With one set of coefficients, a short last tile may sit in the box of a full one.
+    is_mixed = len(constants) > 1
+    origins = [
+        _lowest_in_tile(loops, min(ours), terms, clamp=is_mixed)
+        for terms, ours in constants.items()
+    ]
+    return AxisBox(span // (stride or 1) + 1, stride or 1, extreme("min", origins))
+
+
+def _widest_gap(loops: Loops, high: Expression, low: Expression) -> int:
+    gap = high.constant - low.constant
+    high_weights, low_weights = dict(high.terms), dict(low.terms)
+    for name in high_weights.keys() | low_weights.keys():
+        loop, up, down = loops[name], high_weights.get(name, 0), low_weights.get(name, 0)
+        # The gap is linear over the full tiles, so only their ends and the last tile can lead.
+        gaps = []
+        for number in {0, max(0, loop.tile_count - 2), loop.tile_count - 1}:
+            first = loop.min + number * loop.tile_extent
+            last = min(first + loop.tile_extent - 1, loop.interval[1])
+            gaps.append(max(up * first, up * last) - min(down * first, down * last))
+        gap += max(gaps)
+    return gap
+
+
+def _gap_divisor(loops: Loops, gap: Expression) -> int:
+    """What divides the difference of two indices at the start of every tile."""
+    at_minima, divisor = gap.constant, 0
+    for name, weight in gap.terms:
+        loop = loops[name]
+        at_minima += weight * loop.min
+        if loop.tile_count > 1:
+            divisor = gcd(divisor, weight * loop.tile_extent)
+    return gcd(divisor, at_minima)
+
+
+def _lowest_in_tile(loops: Loops, constant: int, terms: _Terms, *, clamp: bool) -> Expression:
+    parts = [Expression(constant)]
+    for name, weight in terms:
+        loop = loops[name]
+        steps = ((loop.tile_variable, loop.tile_extent),) if loop.tile_count > 1 else ()
+        end = Expression(loop.min if weight > 0 else loop.min + loop.tile_extent - 1, steps)
+        if weight < 0 and clamp and loop.extent % loop.tile_extent:
+            end = call("min", end, Expression(loop.interval[1]))
+        parts.append(end * weight)
+    return total(parts)
+
+
+def affine_references_meet(loops: Loops, first: Reference, second: Reference) -> bool:
+    """Whether both reach one element in some tile. Raises `SearchLimitError` if that is hard."""
+    # Scaled far enough apart, the axes' equations hold exactly when their sum does.
+    weights: dict[str | Call, list[int]] = {}
+    target, scale = 0, 1
+    for ours, theirs in zip(first, second, strict=True):
+        reach = abs(theirs.constant - ours.constant)
+        target += (theirs.constant - ours.constant) * scale
+        for side, index in enumerate((ours, theirs)):
+            for name, weight in index.terms:
+                weights.setdefault(name, [0, 0])[side] += weight * scale
+                reach += abs(weight) * (abs(loops[name].min) + loops[name].extent)
+        scale <<= reach.bit_length() + 1
+    cases = [list(_loop_cases(loops[name], *pair)) for name, pair in weights.items()]
+    for case in product(*cases):
+        rest = target - sum(constant for constant, _ in case)
+        if search([term for _, terms in case for term in terms], rest, rest) is not None:
+            return True
+    return False
+
+
+def _loop_cases(loop: LoopRange, ours: int, theirs: int) -> Iterator[tuple[int, list[Term]]]:
+    """The values of `ours * i - theirs * j` for i and j in one tile, as constants plus sums."""
+    size, drift = loop.tile_extent, ours - theirs
+    if not drift:
+        yield -ours * (size - 1), [(ours, 2 * (size - 1))]
+        return
+    full_tiles, rest = divmod(loop.extent, size)
+    yield drift * loop.min, [(drift * size, full_tiles - 1), (ours, size - 1), (-theirs, size - 1)]
+    if rest:
+        yield drift * (loop.min + full_tiles * size), [(ours, rest - 1), (-theirs, rest - 1)]

@@ -1,0 +1,1 @@
+"""Pictures of views and of address spaces, as SVG."""

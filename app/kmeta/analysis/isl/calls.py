@@ -1,0 +1,88 @@
+"""What the solver process can be asked. Arguments and answers are plain values."""
+
+from collections.abc import Iterable, Sequence
+
+import islpy as isl
+
+from kmeta.analysis.isl.boxes import axis_box
+from kmeta.analysis.isl.relations import read_relation
+from kmeta.analysis.isl.translate import Space, coordinates
+from kmeta.analysis.nest import AxisBox, LoopRange, Reference
+from kmeta.core.errors import KmetaError
+from kmeta.core.expressions import Expression, Guard, total, variable
+from kmeta.core.limits import MAX_AXES
+
+
+def solve_sum(terms: Sequence[tuple[int, int]], low: int, high: int) -> list[int] | None:
+    space = Space(map(str, range(len(terms))))
+    named = list(zip(space.names, terms, strict=True))
+    value = space.text(total(variable(name) * step for name, (step, _) in named))
+    ranges = [space.within(name, 0, most) for name, (_, most) in named]
+    return coordinates(space.where([*ranges, f"{low} <= {value} <= {high}"]))
+
+
+def worst_iteration(
+    loops: Sequence[LoopRange], guards: Sequence[Guard], excess: Expression
+) -> dict[str, int] | None:
+    space = Space(loop.name for loop in loops)
+    conditions = [space.within(loop.name, *loop.interval) for loop in loops]
+    for guard in guards:
+        conditions.append(f"{space.text(guard.expression)} {guard.relation.replace('==', '=')} 0")
+    failing = space.where([*conditions, f"{space.text(excess)} > 0"])
+    if failing.is_empty():
+        return None
+    greatest = space.function(excess).intersect_domain(failing).max_val().to_str()
+    worst = failing.intersect(space.where([f"{space.text(excess)} = {greatest}"]))
+    return dict(zip(space.names, coordinates(worst) or [], strict=True))
+
+
+def nest_axis(loops: Sequence[LoopRange], indices: Sequence[Expression]) -> AxisBox | None:
+    used = _used(loops, indices)
+    access = _access(used, [indices[0]])
+    for index in indices[1:]:
+        access = access.union(_access(used, [index]))
+    return axis_box(access, [loop.tile_variable for loop in used if loop.tile_count > 1])
+
+
+def references_meet(loops: Sequence[LoopRange], first: Reference, second: Reference) -> bool:
+    used = _used(loops, [*first, *second])
+    return not _access(used, first).intersect(_access(used, second)).is_empty()
+
+
+def relation_box(text: str) -> tuple[list[str], list[AxisBox]] | str:
+    """The variables and the box of a relation, or why it has none."""
+    relation, names = read_relation(text)
+    rank = relation.dim(isl.dim_type.out)
+    if rank > MAX_AXES:
+        raise KmetaError("too_large", f"the relation is past the limit of {MAX_AXES} axes")
+    if relation.is_empty():
+        return "empty"
+    box = []
+    for axis in range(rank):
+        access = relation.project_out(isl.dim_type.out, axis + 1, rank - axis - 1)
+        if (bound := axis_box(access.project_out(isl.dim_type.out, 0, axis), names)) is None:
+            return "unbounded"
+        box.append(bound)
+    return names, box
+
+
+def _used(loops: Sequence[LoopRange], indices: Iterable[Expression]) -> list[LoopRange]:
+    names = {name for index in indices for name in index.names}
+    return [loop for loop in loops if loop.name in names]
+
+
+def _access(loops: Sequence[LoopRange], reference: Reference) -> isl.Map:
+    """The map from the numbers of the tiles to the elements that the reference reaches."""
+    space = Space(loop.name for loop in loops)
+    tiles = [
+        (variable(one.name) - one.min) // one.tile_extent for one in loops if one.tile_count > 1
+    ]
+    domain = space.where(space.within(loop.name, *loop.interval) for loop in loops)
+
+    def map_to(values: Iterable[Expression]) -> isl.Map:
+        outputs = isl.Map.from_domain(domain)
+        for value in values:
+            outputs = outputs.flat_range_product(isl.Map.from_pw_aff(space.function(value)))
+        return outputs
+
+    return map_to(tiles).reverse().apply_range(map_to(reference))
