@@ -1,0 +1,288 @@
+"""What every document can do, and the abilities that only some kinds have.
+
+Operations ask for an ability with `require`, so that nothing outside `kinds/` names a kind.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from pydantic import ConfigDict, Field
+
+from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.findings import Finding, finding
+from kmeta.core.integers import Address
+from kmeta.core.layout import FastestEnd, Layout
+from kmeta.core.model import Maybe, Model, Text
+from kmeta.core.text import listed
+from kmeta.kinds.description import DescribeResult
+from kmeta.kinds.devices import Device
+from kmeta.wire.formats import parse_json
+from kmeta.wire.frame import damaged_body, read_frame, write_frame
+from kmeta.wire.reader import Reader, magic_bytes
+
+if TYPE_CHECKING:
+    from kmeta.analysis.offsets import Lattice
+    from kmeta.kinds.halide.pipeline import Pipeline
+
+BaseAddress = Annotated[Maybe[Address], Field(description="Where byte offsets count from.")]
+AllocationName = Annotated[
+    Maybe[Text], Field(description="Names the memory, to compare views that have no address.")
+]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a document is going, which decides the rules beyond its own."""
+
+    pipeline: "Pipeline | None" = None
+    device: Device | None = None
+
+
+def _require_kind(schema: dict[str, Any]) -> None:
+    schema["required"] = ["kind", *schema.get("required", [])]
+
+
+class Document(Model):
+    """One piece of kernel metadata, with a JSON form and a binary form."""
+
+    model_config = ConfigDict(json_schema_extra=_require_kind)
+
+    MAGIC: ClassVar[str]
+
+    kind: str
+
+    @classmethod
+    def kind_name(cls) -> str:
+        return str(cls.model_fields["kind"].default)
+
+    def to_json(self, *, indent: int | None = None) -> str:
+        return self.model_dump_json(indent=indent)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+        return cls.from_data(parse_json(data))
+
+    def to_bytes(self) -> bytes:
+        """The blob. Equal documents give equal bytes."""
+        fields = _stored_form(self)
+        del fields["kind"]
+        return write_frame(self.MAGIC, fields)
+
+    @classmethod
+    def from_bytes(cls, blob: bytes | bytearray | memoryview) -> Self:
+        return cls.read_blob(Reader(bytes(blob)))
+
+    @classmethod
+    def claims_blob(cls, blob: bytes) -> bool:
+        """Whether the first bytes say that the blob is of this kind."""
+        return blob.startswith(magic_bytes(cls.MAGIC))
+
+    @classmethod
+    def read_blob(cls, reader: Reader) -> Self:
+        fields = read_frame(reader, cls.MAGIC)
+        try:
+            return cls.from_data(fields)
+        except KmetaError as refusal:
+            raise damaged_body(refusal) from None
+
+    @abstractmethod
+    def description(self) -> DescribeResult: ...
+
+    @abstractmethod
+    def findings(self, target: Target) -> Iterator[Finding]:
+        """All that is wrong with the document, in the order in which upstream would notice."""
+
+
+class InMemory(Document):
+    """A document that places one or more views in memory."""
+
+    @abstractmethod
+    def views(self) -> Mapping[str | None, Layout]:
+        """The layouts by name; a document that is one view has no name for it."""
+
+    @abstractmethod
+    def picture(self, highlight: Layout | None) -> str: ...
+
+
+class Strided(InMemory):
+    """A document that lowers to a layout."""
+
+    FASTEST: ClassVar[FastestEnd]
+    # Fields that say nothing about where the bytes are, so no other kind takes them over.
+    SURPLUS_FIELDS: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def lower(self) -> Layout:
+        """The layout as written, whether or not it makes sense."""
+
+    def layout(self) -> Layout:
+        """Where the elements lie. Refuses a document whose layout makes no sense."""
+        layout = self.lower()
+        if not layout.makes_sense:
+            fault = next(self.senseless_parts(layout))
+            raise KmetaError("invalid_document", fault.message, fault.path)
+        return layout
+
+    @property
+    def element_dtype(self) -> str | None:
+        """The element's type under its array name, or under its own where arrays have none."""
+        return None
+
+    @property
+    def alignment_bytes(self) -> int:
+        """What the element's type needs; 1 where only its size is known."""
+        return 1
+
+    @property
+    def is_read_only(self) -> bool:
+        return False
+
+    def native(self) -> dict[str, Any]:
+        return {}
+
+    def description(self) -> DescribeResult:
+        layout = self.layout()
+        return DescribeResult(
+            element_size=layout.element_size,
+            elements=layout.elements,
+            mins=list(layout.mins),
+            extents=list(layout.extents),
+            byte_strides=list(layout.byte_strides),
+            begin_offset=layout.begin_offset,
+            end_offset=layout.end_offset,
+            gapless=layout.is_gapless,
+            native=self.native(),
+        )
+
+    def findings(self, target: Target) -> Iterator[Finding]:
+        from kmeta.analysis.checks import layout_findings
+
+        own = list(self.own_findings(target))
+        yield from own
+        layout, own_faults = self.lower(), {(one.code, one.path) for one in own}
+        senseless = list(self.senseless_parts(layout))
+        yield from (one for one in senseless if (one.code, one.path) not in own_faults)
+        if not senseless:
+            yield from layout_findings(layout, self.alignment_bytes)
+
+    def own_findings(self, target: Target) -> Iterator[Finding]:
+        """The rules of this kind alone."""
+        yield from ()
+
+    def senseless_parts(self, layout: Layout) -> Iterator[Finding]:
+        if not layout.element_size:
+            message = "the element has 0 bytes, as in a descriptor that was never filled in"
+            yield finding("zero_element_size", "/doc", message)
+        for axis, extent in enumerate(layout.extents):
+            if extent < 0:
+                message = f"axis {axis} has the extent {extent}; an extent is 0 or more"
+                yield finding("negative_extent", self.extent_path(axis), message)
+
+    def extent_path(self, axis: int) -> str:
+        return "/doc"
+
+    def lattice_at(self, at: Mapping[str, int]) -> "Lattice":
+        raise malformed(f"'at' places a tile, and this document is a {self.kind}", "/at")
+
+    def left_behind(self) -> list[Finding]:
+        """What a conversion to another kind cannot take along."""
+        fields = type(self).model_fields
+        lost = [name for name in self.SURPLUS_FIELDS if getattr(self, name) != fields[name].default]
+        return [left_behind(listed(lost))] if lost else []
+
+    def views(self) -> Mapping[str | None, Layout]:
+        return {None: self.layout()}
+
+    def picture(self, highlight: Layout | None) -> str:
+        from kmeta.analysis.drawing.view import draw_view
+
+        return draw_view(self.kind, self.layout(), highlight)
+
+
+@dataclass(slots=True)
+class Derived:
+    """A document made from another."""
+
+    doc: Document
+    moved_bytes: int = 0
+    findings: Sequence[Finding] = ()
+
+
+class Croppable(Strided):
+    """A kind that can hold any box of its own elements, and take over another kind's view."""
+
+    @abstractmethod
+    def cropped(self, mins: Sequence[int], extents: Sequence[int]) -> Derived: ...
+
+    @classmethod
+    @abstractmethod
+    def from_layout(cls, layout: Layout, dtype: str | None) -> Derived:
+        """A document for the very same bytes. `layout` is in this kind's axis order."""
+
+    def _moved_by_window(self, mins: Sequence[int], extents: Sequence[int]) -> int:
+        layout = self.layout()
+        layout.check_window(mins, extents)
+        return layout.offset_of(mins) - layout.first_offset
+
+
+class Rearrangeable(Croppable):
+    """A kind whose strides are free, so that axes can be dropped and reordered."""
+
+    @abstractmethod
+    def with_axes(self, axes: Sequence[int]) -> Self:
+        """New axis i is old axis `axes[i]`. An axis that is left out stays at its first index."""
+
+    def transposed(self, axes: Sequence[int]) -> Self:
+        layout = self.layout()
+        layout.check_length(axes, "/axes")
+        if sorted(axes) != list(range(layout.rank)):
+            wish = f"each of 0 to {layout.rank - 1} once"
+            raise malformed(f"axes should hold {wish}; found {list(axes)}", "/axes")
+        return self.with_axes(axes)
+
+    def sliced(self, axis: int, index: int) -> Derived:
+        layout = self.layout()
+        if not 0 <= axis < layout.rank:
+            has = f"axes 0 to {layout.rank - 1}" if layout.rank else "no axes"
+            raise malformed(f"there is no axis {axis}; the document has {has}", "/axis")
+        layout.check_index(axis, index, "/index")
+        mins, extents = list(layout.mins), list(layout.extents)
+        mins[axis], extents[axis] = index, 1
+        derived = self.cropped(mins, extents)
+        assert isinstance(derived.doc, Rearrangeable)
+        derived.doc = derived.doc.with_axes([one for one in range(layout.rank) if one != axis])
+        return derived
+
+
+def left_behind(what: str) -> Finding:
+    return finding("left_behind", "/doc", f"the new document has no place for {what}")
+
+
+def inexact(detail: str) -> KmetaError:
+    return KmetaError("not_representable", detail, "/doc")
+
+
+def check_same_length(model: Model, reference: str, *others: str) -> None:
+    """Refuse per-axis lists that disagree about the number of axes."""
+    rank = len(getattr(model, reference))
+    for name in others:
+        values = getattr(model, name)
+        if values is not None and len(values) != rank:
+            detail = f"{name} has {len(values)} values and {reference} has {rank}; they must match"
+            raise malformed(detail, f"/{name}")
+
+
+def _stored_form(value: Any) -> Any:
+    """Keys sorted, and without the fields that are at a constant default."""
+    if isinstance(value, Model):
+        return {
+            name: _stored_form(getattr(value, name))
+            for name, field in sorted(type(value).model_fields.items())
+            if name == "kind" or getattr(value, name) != field.default
+        }
+    if isinstance(value, dict):
+        return dict(sorted(value.items()))
+    return [_stored_form(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Beignet image sets and program binaries, byte for byte."""

@@ -1,0 +1,1 @@
+"""Halide buffers, as of Halide 21.0.0."""

@@ -1,0 +1,1 @@
+"""A loop nest with its arguments."""

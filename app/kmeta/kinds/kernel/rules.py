@@ -1,0 +1,84 @@
+"""What can be wrong with a kernel as a whole."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from kmeta.analysis.overlap import are_comparable, overlap_for_finding
+from kmeta.analysis.proof import Iterations
+from kmeta.core.findings import Finding, finding
+from kmeta.core.layout import Layout
+from kmeta.core.text import quoted
+from kmeta.kinds.base import Target
+from kmeta.kinds.kernel.bounds import ArgumentBounds
+from kmeta.kinds.kernel.model import Argument, Kernel
+
+
+def kernel_findings(kernel: Kernel, target: Target) -> Iterator[Finding]:
+    for number, loop in enumerate(kernel.loops):
+        if loop.extent < 0:
+            message = f"the loop {quoted(loop.name)} has the extent {loop.extent}; it is 0 or more"
+            yield finding("negative_extent", f"/doc/loops/{number}/extent", message)
+    nest = kernel.nest()
+    iterations = Iterations(nest.loops, nest.guards)
+    layouts: dict[int, Layout] = {}
+    for position, argument in enumerate(kernel.arguments):
+        path = f"/doc/arguments/{position}"
+        if argument.doc is not None:
+            yield from (one.moved(f"{path}/doc") for one in argument.doc.findings(target))
+        yield from _usage_findings(argument, path)
+        if argument.view is not None and (layout := argument.view.lower()).makes_sense:
+            layouts[position] = layout
+            bounds = ArgumentBounds(argument, path, layout, iterations)
+            yield from bounds.findings(nest.references[position])
+    yield from _alias_findings(kernel, layouts)
+    yield from _binding_findings(kernel)
+    if target.device is not None:
+        yield from target.device.over_budget(kernel.local_memory_bytes(), "/doc/arguments")
+
+
+def _usage_findings(argument: Argument, path: str) -> Iterator[Finding]:
+    name = quoted(argument.name)
+    if argument.relation is not None:
+        message = f"{name} has a relation, which is not checked; give reads and writes to prove it"
+        yield finding("not_proved", f"{path}/relation", message)
+    elif argument.doc is None and (argument.reads or argument.writes):
+        message = f"{name} has no doc, so there are no bounds to hold its references to"
+        yield finding("not_proved", path, message)
+    if argument.writes and argument.view is not None and argument.view.is_read_only:
+        message = f"{name} is written, but its mode is read; give it a mode that writes"
+        yield finding("write_to_read_only", f"{path}/writes", message)
+
+
+def _alias_findings(kernel: Kernel, layouts: dict[int, Layout]) -> Iterator[Finding]:
+    for pair in combinations(layouts, 2):
+        written, other = pair if kernel.arguments[pair[0]].writes else pair[::-1]
+        if not kernel.arguments[written].writes:
+            continue
+        if not are_comparable(layouts[written], layouts[other]):
+            continue
+        answer = overlap_for_finding(layouts[written], layouts[other])
+        path = f"/doc/arguments/{written}"
+        name, other_name = kernel.arguments[written].name, kernel.arguments[other].name
+        if (seen := answer.witness) is not None:
+            yield finding(
+                "aliased_arguments",
+                path,
+                f"{quoted(name)} is written, and its element {seen.point} shares a byte with "
+                f"element {seen.other_point} of {quoted(other_name)}; move them apart, unless "
+                "the kernel is meant to work in place",
+                {"argument": name, "other_argument": other_name, **seen.model_dump()},
+            )
+        elif answer.overlaps == "unknown":
+            question = f"whether {quoted(name)} shares bytes with {quoted(other_name)}"
+            yield finding("not_proved", path, f"{question} is open: {answer.reason}")
+
+
+def _binding_findings(kernel: Kernel) -> Iterator[Finding]:
+    owners: dict[int, str] = {}
+    for position, argument in enumerate(kernel.arguments):
+        if argument.binding is None:
+            continue
+        if (owner := owners.setdefault(argument.binding, argument.name)) != argument.name:
+            both = f"{quoted(owner)} and {quoted(argument.name)}"
+            message = f"{both} both have the binding {argument.binding}; give each its own"
+            yield finding("repeated_binding", f"/doc/arguments/{position}/binding", message)

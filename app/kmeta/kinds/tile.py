@@ -1,0 +1,158 @@
+"""The `tile` document: PPCG's `gpu_array_tile`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import prod
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from kmeta.core.errors import malformed
+from kmeta.core.expression_parser import NAME_PATTERN, parse_expression
+from kmeta.core.expressions import ISL_SYNTAX, Expression
+from kmeta.core.findings import Finding
+from kmeta.core.integers import Positive, UInt32
+from kmeta.core.layout import Layout, dense_byte_strides
+from kmeta.core.limits import MAX_LOOPS, MAX_TEXT_CHARS
+from kmeta.core.model import AnyCase, Model, PerAxis, Text, at_most
+from kmeta.core.text import pointer, quoted, suggestion
+from kmeta.kinds.base import Strided, Target
+
+if TYPE_CHECKING:
+    from kmeta.analysis.offsets import Lattice
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) is int and value.bit_length() <= 64 else value
+
+
+Name = Annotated[str, Field(strict=True, max_length=MAX_TEXT_CHARS, pattern=f"^{NAME_PATTERN}$")]
+IndexExpression = Annotated[
+    Text, BeforeValidator(_number_as_text, json_schema_input_type=Text | int)
+]
+
+_ISL_WORDS = {
+    "and", "ceil", "ceild", "exists", "false", "floor", "floord", "implies", "infinity", "infty",
+    "max", "min", "mod", "nan", "not", "or", "rat", "true",
+}  # fmt: skip
+
+
+def check_unique(names: Sequence[str], path: str) -> None:
+    if len(set(names)) < len(names):
+        position = next(place for place, name in enumerate(names) if name in names[:place])
+        detail = f"the name {quoted(names[position])} is used twice"
+        raise malformed(detail, f"{path}/{position}")
+
+
+def with_row_padding(sizes: Sequence[int], row_padding: int) -> list[int]:
+    return [*sizes[:-1], sizes[-1] + row_padding] if sizes else []
+
+
+class TileBound(Model):
+    """One axis of a tile: local = (global + shift) / stride - lb."""
+
+    size: Positive = Field(description="Slots.")
+    stride: Positive = Field(default=1, description="Global indices from one slot to the next.")
+    lb: IndexExpression = "0"
+    shift: IndexExpression = "0"
+
+
+class Tile(Strided):
+    """A box of an array that is copied to local memory. The last axis is fastest."""
+
+    MAGIC = "TILE"
+    FASTEST = "last"
+    SURPLUS_FIELDS = ("variables", "bounds")
+
+    kind: AnyCase[Literal["tile"]] = "tile"
+    element_size: Positive = Field(description="Bytes.")
+    bounds: PerAxis[TileBound]
+    variables: Annotated[list[Name], at_most(MAX_LOOPS)] = Field(
+        default=[], description="The names that lb and shift may use."
+    )
+    row_padding: UInt32 = Field(default=0, description="Elements added to the last axis in memory.")
+
+    def model_post_init(self, _: object, /) -> None:
+        check_unique(self.variables, "/variables")
+        self.origins()
+
+    @property
+    def sizes(self) -> list[int]:
+        return [bound.size for bound in self.bounds]
+
+    @property
+    def padded_sizes(self) -> list[int]:
+        return with_row_padding(self.sizes, self.row_padding)
+
+    @property
+    def elements(self) -> int:
+        return prod(self.sizes)
+
+    @property
+    def size_bytes(self) -> int:
+        return self.element_size * prod(self.padded_sizes)
+
+    def lower(self) -> Layout:
+        return Layout(
+            self.element_size,
+            [0] * len(self.bounds),
+            self.sizes,
+            dense_byte_strides(self.element_size, self.padded_sizes),
+            self.FASTEST,
+            allocation_size=self.size_bytes,
+            is_local=True,
+        )
+
+    def lattice_at(self, at: Mapping[str, int]) -> "Lattice":
+        from kmeta.analysis.offsets import Lattice
+
+        for name in at.keys() - self.variables:
+            detail = f"the tile has no variable {quoted(name)}; {suggestion(name, self.variables)}"
+            raise malformed(detail, pointer("at", name))
+        origins = self.origins()
+        for name in sorted({name for origin in origins for name in origin.names} - at.keys()):
+            raise malformed(f"the tile's place depends on {quoted(name)}; give its value", "/at")
+        steps = [bound.stride for bound in self.bounds]
+        return Lattice([origin.value_at(at) for origin in origins], steps)
+
+    def native(self) -> dict[str, Any]:
+        return {"tiling": self._isl_map()}
+
+    def own_findings(self, target: Target) -> Iterator[Finding]:
+        if target.device is not None:
+            yield from target.device.over_budget(self.size_bytes, "/doc")
+
+    def origins(self) -> list[Expression]:
+        """The global index in slot 0 of each axis."""
+        origins = []
+        for axis, bound in enumerate(self.bounds):
+            origin = parse_expression(bound.lb, self.variables, {}, f"/bounds/{axis}/lb")
+            if bound.stride != 1 or bound.shift != "0":
+                shift = parse_expression(bound.shift, self.variables, {}, f"/bounds/{axis}/shift")
+                origin = origin * bound.stride - shift
+            origins.append(origin)
+        return origins
+
+    def _isl_map(self) -> str:
+        taken = set(self.variables)
+
+        def unused(name: str) -> str:
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            return name
+
+        names = {
+            name: unused(name) if name.lower() in _ISL_WORDS else name for name in self.variables
+        }
+        outer = [unused(f"g{axis}") for axis in range(len(self.bounds))]
+        inner = [unused(f"l{axis}") for axis in range(len(self.bounds))]
+        conditions = []
+        for index, slot, bound, origin in zip(
+            outer, inner, self.bounds, self.origins(), strict=True
+        ):
+            step = slot if bound.stride == 1 else f"{bound.stride}*{slot}"
+            start = origin.text(ISL_SYNTAX, names.__getitem__)
+            conditions.append(f"{index} - {step} = {start} and 0 <= {slot} < {bound.size}")
+        mapping = f"[{', '.join(outer)}] -> [{', '.join(inner)}]"
+        parameters, condition = ", ".join(names.values()), " and ".join(conditions) or "true"
+        return f"[{parameters}] -> {{ {mapping} : {condition} }}"
