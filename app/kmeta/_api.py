@@ -1,0 +1,149 @@
+"""Every public name of the library. `kmeta` loads this module when one is first used."""
+
+from kmeta.analysis.locate import Location
+from kmeta.analysis.overlap import OverlapResult
+from kmeta.analysis.warp import WarpResult
+from kmeta.client import Client
+from kmeta.core.errors import KmetaError
+from kmeta.core.findings import Finding
+from kmeta.core.layout import Layout
+from kmeta.core.problem import Problem
+from kmeta.kinds.acl.shader import AclParamsResult, AclWorkitemResult
+from kmeta.kinds.acl.tensor import AclTensor, Padding
+from kmeta.kinds.acl.window import AccessBox, AclWindowResult, WindowAxis
+from kmeta.kinds.array.model import Array
+from kmeta.kinds.base import Document
+from kmeta.kinds.beignet.editor import ImageEdit, ImageSetEditor
+from kmeta.kinds.beignet.image_set import Image, ImageSet, IndexEntry
+from kmeta.kinds.beignet.program import GbeProgram
+from kmeta.kinds.description import DescribeResult
+from kmeta.kinds.devices import Device
+from kmeta.kinds.halide.buffer import Buffer
+from kmeta.kinds.halide.parts import Dimension, HalideType
+from kmeta.kinds.halide.pipeline import Pipeline, RequiredRegion
+from kmeta.kinds.kernel.model import Argument, Kernel, Loop
+from kmeta.kinds.kernel.tiles import FitResult, TileResult
+from kmeta.kinds.registry import read_document
+from kmeta.kinds.sycl.accessor import Accessor
+from kmeta.kinds.sycl.image import ImageAccessor
+from kmeta.kinds.sycl.local import LocalAccessor
+from kmeta.kinds.sycl.sampling import Sampler
+from kmeta.kinds.tile import Tile, TileBound
+from kmeta.operations.batching import BatchResult
+from kmeta.operations.calls import LocalCalls
+from kmeta.operations.memory import DrawResult, LocateResult
+from kmeta.operations.offsets import OffsetsResult
+from kmeta.operations.runtimes import SampleResult
+from kmeta.operations.shared import DocumentResult
+from kmeta.operations.storage import DiffResult, InspectResult
+from kmeta.operations.tiles import DevicesResult
+from kmeta.operations.validation import ValidateResult
+from kmeta.operations.views import ConvertResult, CropResult
+
+__all__ = [
+    "AccessBox",
+    "Accessor",
+    "AclParamsResult",
+    "AclTensor",
+    "AclWindowResult",
+    "AclWorkitemResult",
+    "Argument",
+    "Array",
+    "BatchResult",
+    "Buffer",
+    "Client",
+    "ConvertResult",
+    "CropResult",
+    "DescribeResult",
+    "Device",
+    "DevicesResult",
+    "DiffResult",
+    "Dimension",
+    "Document",
+    "DocumentResult",
+    "DrawResult",
+    "Finding",
+    "FitResult",
+    "GbeProgram",
+    "HalideType",
+    "Image",
+    "ImageAccessor",
+    "ImageEdit",
+    "ImageSet",
+    "ImageSetEditor",
+    "IndexEntry",
+    "InspectResult",
+    "Kernel",
+    "KmetaError",
+    "Layout",
+    "LocalAccessor",
+    "LocateResult",
+    "Location",
+    "Loop",
+    "OffsetsResult",
+    "OverlapResult",
+    "Padding",
+    "Pipeline",
+    "Problem",
+    "RequiredRegion",
+    "SampleResult",
+    "Sampler",
+    "Tile",
+    "TileBound",
+    "TileResult",
+    "ValidateResult",
+    "WarpResult",
+    "WindowAxis",
+    "acl_params",
+    "acl_window",
+    "acl_workitem",
+    "batch",
+    "convert",
+    "crop",
+    "decode",
+    "describe",
+    "devices",
+    "diff",
+    "draw",
+    "edit_images",
+    "encode",
+    "fit",
+    "inspect",
+    "locate",
+    "offsets",
+    "overlap",
+    "read_document",
+    "sample",
+    "slice",
+    "tile",
+    "transpose",
+    "validate",
+    "warp",
+]
+
+_local = LocalCalls()
+
+acl_params = _local.acl_params
+acl_window = _local.acl_window
+acl_workitem = _local.acl_workitem
+batch = _local.batch
+convert = _local.convert
+crop = _local.crop
+decode = _local.decode
+describe = _local.describe
+devices = _local.devices
+diff = _local.diff
+draw = _local.draw
+edit_images = _local.edit_images
+encode = _local.encode
+fit = _local.fit
+inspect = _local.inspect
+locate = _local.locate
+offsets = _local.offsets
+overlap = _local.overlap
+sample = _local.sample
+slice = _local.slice
+tile = _local.tile
+transpose = _local.transpose
+validate = _local.validate
+warp = _local.warp

@@ -1,0 +1,159 @@
+"""The same calls as the library's, answered by a kmeta service."""
+
+from __future__ import annotations
+
+import os
+import random
+import time
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
+
+from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.limits import REQUEST_SECONDS
+from kmeta.core.problem import Problem
+from kmeta.core.text import quoted
+from kmeta.operations.batching import BatchItem, BatchResult, operation_of
+from kmeta.operations.calls import Calls
+from kmeta.operations.operation import Operation
+from kmeta.operations.table import BATCHABLE
+from kmeta.operations.tiles import DevicesResult
+from kmeta.wire.formats import BLOB_TYPE, JSON_TYPE, MSGPACK_TYPE, pack_msgpack, parse_msgpack
+
+if TYPE_CHECKING:
+    import httpx
+
+_RETRIED_STATUSES = (502, 503, 504)
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 5.0
+_CONNECT_SECONDS = 5.0
+
+
+class Client(Calls):
+    """Calls a service at `url`. It may be shared between threads.
+
+    `token` defaults to `KMETA_TOKEN`. No operation changes anything on the service, so a broken
+    connection or a status of 502 to 504 is tried again, `retries` times. A service that stays out
+    of reach, or is silent for `timeout_seconds`, is a `KmetaError` with the code `unavailable`.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        *,
+        token: str | None = None,
+        timeout_seconds: float = REQUEST_SECONDS + 10,
+        retries: int = 4,
+    ) -> None:
+        import httpx
+
+        token = (os.environ.get("KMETA_TOKEN", "") if token is None else token).strip()
+        if not (token.isascii() and token.isprintable()):
+            raise malformed("the token must be printable ASCII")
+        try:
+            self._http = httpx.Client(
+                base_url=url if "://" in url else f"http://{url}",
+                headers={"Authorization": f"Bearer {token}"} if token else {},
+                timeout=httpx.Timeout(
+                    timeout_seconds, connect=min(timeout_seconds, _CONNECT_SECONDS)
+                ),
+            )
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise malformed(f"cannot use {quoted(url)} as the service's URL: {error}") from None
+        self._retries = retries
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def devices(self) -> DevicesResult:
+        """The devices that the service knows by name."""
+        result: DevicesResult = self._read(DevicesResult, self._send("GET", "/v1/devices"))
+        return result
+
+    def run(self, operation: Operation, data: object) -> Any:
+        request = operation.request_from(data)
+        media_type, body = (BLOB_TYPE, request) if operation.takes_blob else _encoded(request)
+        headers = {"Content-Type": media_type}
+        if media_type == MSGPACK_TYPE:
+            headers["Accept"] = MSGPACK_TYPE
+        reply = self._send("POST", f"/v1/{operation.name}", content=body, headers=headers)
+        if operation.gives_blob and reply.headers.get("Content-Type") == BLOB_TYPE:
+            return reply.content
+        result = self._read(operation.result_type, reply)
+        return (
+            _with_typed_items(result, request.requests)
+            if isinstance(result, BatchResult)
+            else result
+        )
+
+    def _send(self, method: str, path: str, **parts: Any) -> httpx.Response:
+        import httpx
+
+        attempt = 0
+        while True:
+            is_last = attempt >= self._retries
+            pause = _FIRST_PAUSE_SECONDS * 2 ** min(attempt, 8) * random.uniform(0.5, 1)
+            try:
+                reply = self._http.request(method, path, **parts)
+            except (httpx.HTTPError, UnicodeError, OverflowError) as error:
+                broken = httpx.NetworkError, httpx.RemoteProtocolError, httpx.ConnectTimeout
+                if is_last or not isinstance(error, broken):
+                    raise self._unavailable(f"{type(error).__name__}: {error}") from None
+            else:
+                if reply.status_code == 200:
+                    return reply
+                if is_last or reply.status_code not in _RETRIED_STATUSES:
+                    raise self._refusal(reply)
+                if (asked := reply.headers.get("Retry-After", "")).isdecimal():
+                    pause += float(asked)
+            time.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
+            attempt += 1
+
+    def _read(self, result_type: Any, reply: httpx.Response) -> Any:
+        # A later release may add fields, at any depth.
+        try:
+            if reply.headers.get("Content-Type") == MSGPACK_TYPE:
+                return result_type.model_validate(parse_msgpack(reply.content), extra="ignore")
+            return result_type.model_validate_json(reply.content, extra="ignore")
+        except (AttributeError, ValueError):
+            raise self._unavailable(f"the reply {quoted(reply.content)} is no result") from None
+
+    def _refusal(self, reply: httpx.Response) -> KmetaError:
+        try:
+            return Problem.model_validate_json(reply.content).to_error()
+        except ValidationError:
+            if reply.status_code == 413:
+                return KmetaError("too_large", "the request is past the limit of a proxy")
+            return self._unavailable(f"it answered with the status {reply.status_code}")
+
+    def _unavailable(self, cause: str) -> KmetaError:
+        place = self._http.base_url.copy_with(username=None, password=None)
+        return KmetaError("unavailable", f"no kmeta service answers at {place}: {cause}")
+
+
+def _encoded(request: Any) -> tuple[str, bytes]:
+    """JSON holds integers of any size, so MessagePack is only for packed points."""
+    if hasattr(getattr(request, "points", None), "dtype"):
+        return MSGPACK_TYPE, pack_msgpack(request.model_dump())
+    try:
+        return JSON_TYPE, request.model_dump_json(fallback=lambda array: array.tolist()).encode()
+    except PydanticSerializationError as error:
+        raise malformed(f"the request cannot be written as JSON: {error}") from None
+
+
+def _with_typed_items(batch: BatchResult, requests: list[Any]) -> BatchResult:
+    items = []
+    for item, request in zip(batch.results, requests, strict=True):
+        if item.error is None:
+            result_type = operation_of(request, BATCHABLE).result_type
+            items.append(BatchItem(result=result_type.model_validate(item.result, extra="ignore")))
+        else:
+            items.append(item)
+    return BatchResult(results=items)

@@ -1,0 +1,220 @@
+"""The operations as Python calls with real signatures, for the library and the client alike."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from kmeta.core.budget import Budget
+from kmeta.kinds.base import Document
+from kmeta.operations import memory, offsets, runtimes, storage, table, tiles, validation, views
+from kmeta.operations.operation import Operation
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from kmeta.analysis.overlap import OverlapResult
+    from kmeta.analysis.warp import WarpResult
+    from kmeta.kinds.acl.shader import AclParamsResult, AclWorkitemResult
+    from kmeta.kinds.acl.tensor import Padding
+    from kmeta.kinds.acl.window import AccessBox, AclWindowResult, WindowAxis
+    from kmeta.kinds.beignet.editor import ImageEdit
+    from kmeta.kinds.description import DescribeResult
+    from kmeta.kinds.devices import Device
+    from kmeta.kinds.halide.pipeline import Pipeline
+    from kmeta.kinds.kernel.tiles import FitResult, TileResult
+    from kmeta.operations.batching import BatchResult
+    from kmeta.operations.memory import DrawResult, LocateResult
+    from kmeta.operations.offsets import OffsetsResult
+    from kmeta.operations.runtimes import SampleResult
+    from kmeta.operations.shared import DocumentResult
+    from kmeta.operations.storage import DiffResult, InspectResult
+    from kmeta.operations.tiles import DevicesResult
+    from kmeta.operations.validation import ValidateResult
+    from kmeta.operations.views import ConvertResult, CropResult
+
+Answer = TypeVar("Answer")
+Fields = Mapping[str, Any]
+Doc = Document | Fields
+
+
+class Calls(ABC):
+    """Every call takes models or plain dicts, and refuses with `KmetaError`."""
+
+    @abstractmethod
+    def run(self, operation: Operation, data: object) -> Any:
+        """Run one operation on its request's fields, or on a blob."""
+
+    @abstractmethod
+    def devices(self) -> DevicesResult:
+        """The devices that can be given by name."""
+
+    def _call(self, function: Callable[[Any], Answer], data: object) -> Answer:
+        return cast("Answer", self.run(table.OPERATIONS[function.__name__], data))
+
+    def describe(self, doc: Doc) -> DescribeResult:
+        """The layout of a document, and upstream's own getters."""
+        return self._call(views.describe, {"doc": doc})
+
+    def validate(
+        self,
+        doc: Doc,
+        *,
+        pipeline: Pipeline | Fields | None = None,
+        device: str | Device | Fields | None = None,
+    ) -> ValidateResult:
+        """All that is wrong with a document. `pipeline={}` adds Halide's default entry checks."""
+        return self._call(validation.validate, {"doc": doc, "pipeline": pipeline, "device": device})
+
+    def crop(
+        self, doc: Doc, min: Sequence[int], extent: Sequence[int], *, sub_buffer: bool = False
+    ) -> CropResult:
+        """The document for a box. `min` is absolute for a buffer, and from 0 for the rest."""
+        fields = {"doc": doc, "min": min, "extent": extent, "sub_buffer": sub_buffer}
+        return self._call(views.crop, fields)
+
+    def slice(self, doc: Doc, axis: int, index: int) -> CropResult:
+        """The document for one index of one axis, without that axis."""
+        return self._call(views.slice, {"doc": doc, "axis": axis, "index": index})
+
+    def transpose(self, doc: Doc, axes: Sequence[int]) -> DocumentResult:
+        """New axis i is old axis `axes[i]`, as in NumPy."""
+        return self._call(views.transpose, {"doc": doc, "axes": axes})
+
+    def offsets(
+        self,
+        doc: Doc,
+        points: Sequence[Sequence[int]] | NDArray[Any],
+        *,
+        unchecked: bool = False,
+        at: Mapping[str, int] | None = None,
+    ) -> OffsetsResult:
+        """The byte offset of each point. A NumPy array of points gives a NumPy array."""
+        fields = {"doc": doc, "points": points, "unchecked": unchecked, "at": at}
+        return self._call(offsets.offsets, fields)
+
+    def locate(
+        self,
+        doc: Doc,
+        addresses: Sequence[int | str] | None = None,
+        *,
+        access_size: int = 1,
+        text: str | None = None,
+    ) -> LocateResult:
+        """What lies at each address, or at each one that a sanitizer's report names."""
+        fields = {"doc": doc, "addresses": addresses, "access_size": access_size, "text": text}
+        return self._call(memory.locate, fields)
+
+    def overlap(self, doc: Doc, other: Doc | None = None) -> OverlapResult:
+        """Whether two views share a byte or, without `other`, one overlaps itself."""
+        return self._call(memory.overlap, {"doc": doc, "other": other})
+
+    def convert(self, doc: Doc, to: str) -> ConvertResult:
+        """The same bytes as an `array`, `buffer`, `accessor` or `acl_tensor`."""
+        return self._call(views.convert, {"doc": doc, "to": to})
+
+    def draw(
+        self, doc: Doc, min: Sequence[int] | None = None, extent: Sequence[int] | None = None
+    ) -> DrawResult:
+        """An SVG picture of a view, with a box highlighted, or of a kernel's arguments."""
+        return self._call(memory.draw, {"doc": doc, "min": min, "extent": extent})
+
+    def tile(
+        self, doc: Doc, *, device: str | Device | Fields | None = None, copies: int = 1
+    ) -> TileResult:
+        """The local-memory tile of each array of a kernel, and their total."""
+        return self._call(tiles.tile, {"doc": doc, "device": device, "copies": copies})
+
+    def fit(
+        self,
+        doc: Doc,
+        choices: Mapping[str, Sequence[int]],
+        device: str | Device | Fields,
+        *,
+        copies: int = 1,
+    ) -> FitResult:
+        """Which of the candidate tile sizes, given by loop, fit a device; best reuse first."""
+        fields = {"doc": doc, "choices": choices, "device": device, "copies": copies}
+        return self._call(tiles.fit, fields)
+
+    def warp(self, doc: Doc, points: Sequence[Sequence[int]]) -> WarpResult:
+        """What one NVIDIA warp's load of these 32 points costs."""
+        return self._call(memory.warp, {"doc": doc, "points": points})
+
+    def sample(self, doc: Doc, points: Sequence[Sequence[float]]) -> SampleResult:
+        """The texels and weights that a sampled SYCL image reads at each point."""
+        return self._call(runtimes.sample, {"doc": doc, "points": points})
+
+    def acl_window(
+        self,
+        doc: Doc,
+        steps: Sequence[int],
+        *,
+        border: int | Padding | Fields = 0,
+        access: AccessBox | Fields | None = None,
+    ) -> AclWindowResult:
+        """An ACL tensor's largest window, the padding that it needs, and whether it fits."""
+        fields = {"doc": doc, "steps": steps, "border": border, "access": access}
+        return self._call(runtimes.acl_window, fields)
+
+    def acl_params(
+        self, doc: Doc, view: str, window: Sequence[WindowAxis | Fields], *, shift: int = 0
+    ) -> AclParamsResult:
+        """An ACL tensor's uniform block, word for word."""
+        fields = {"doc": doc, "view": view, "window": window, "shift": shift}
+        return self._call(runtimes.acl_params, fields)
+
+    def acl_workitem(
+        self,
+        doc: Doc,
+        view: str,
+        window: Sequence[WindowAxis | Fields],
+        addressing: str,
+        ids: Sequence[Sequence[int]],
+        *,
+        no_step: bool = False,
+        shift: int = 0,
+        relative: Sequence[int] = (),
+        entries: int = 1,
+    ) -> AclWorkitemResult:
+        """What ACL's shader computes for each id, and where that is not the true address."""
+        fields = {"doc": doc, "view": view, "window": window, "shift": shift, "ids": ids}
+        load = {"addressing": addressing, "no_step": no_step, "relative": relative}
+        return self._call(runtimes.acl_workitem, {**fields, **load, "entries": entries})
+
+    def edit_images(self, doc: Doc, edits: Sequence[ImageEdit | Fields]) -> DocumentResult:
+        """A Beignet image set after the edits."""
+        return self._call(runtimes.edit_images, {"doc": doc, "edits": edits})
+
+    def encode(self, doc: Doc) -> bytes:
+        """A document's blob."""
+        return self._call(storage.encode, {"doc": doc})
+
+    def decode(self, blob: bytes) -> DocumentResult:
+        """The document that a blob of any kind holds."""
+        return self._call(storage.decode, blob)
+
+    def inspect(self, blob: bytes) -> InspectResult:
+        """Each field of a blob; for a damaged one, what did decode and where it broke."""
+        return self._call(storage.inspect, blob)
+
+    def diff(self, doc: Doc, other: Doc) -> DiffResult:
+        """The fields in which two documents differ."""
+        return self._call(storage.diff, {"doc": doc, "other": other})
+
+    def batch(self, requests: Sequence[dict[str, Any]]) -> BatchResult:
+        """Run many requests, each `{"op": name, …its fields}`; a refusal fails only its own."""
+        return self._call(table.batch, {"requests": requests})
+
+
+class LocalCalls(Calls):
+    """The calls, answered in this process."""
+
+    def run(self, operation: Operation, data: object) -> Any:
+        with Budget():
+            return operation.run(data)
+
+    def devices(self) -> DevicesResult:
+        """The devices that can be given by name."""
+        return tiles.devices()

@@ -1,0 +1,127 @@
+"""Questions about where views lie in memory."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from kmeta.analysis import locate as locating
+from kmeta.analysis import overlap as overlapping
+from kmeta.analysis.locate import Access, Location
+from kmeta.analysis.overlap import OverlapResult
+from kmeta.analysis.warp import WarpResult, warp_cost
+from kmeta.core.errors import KmetaError, document_at, malformed
+from kmeta.core.findings import Finding, finding
+from kmeta.core.integers import AddressOrOffset, Positive, UInt64
+from kmeta.core.layout import Layout
+from kmeta.core.limits import MAX_BODY_BYTES
+from kmeta.core.model import Maybe, PerAxis, Result
+from kmeta.core.text import clipped, listed, quoted
+from kmeta.kinds.base import InMemory, Strided
+from kmeta.kinds.registry import AnyDocument, require
+from kmeta.operations.shared import DocumentRequest, Listed, Point
+
+
+class LocateRequest(DocumentRequest):
+    addresses: Maybe[Listed[AddressOrOffset]] = Field(
+        default=None,
+        description="Absolute, or offsets from the base where the document has no address.",
+    )
+    access_size: Positive = Field(default=1, description="Bytes, where the text gives no size.")
+    text: Maybe[Annotated[str, Field(strict=True, max_length=MAX_BODY_BYTES)]] = Field(
+        default=None,
+        description="A compute-sanitizer or AddressSanitizer report, instead of addresses.",
+    )
+
+    def model_post_init(self, _: object, /) -> None:
+        if (self.addresses is None) == (self.text is None):
+            raise malformed("give either addresses, or a sanitizer's report as text", "/addresses")
+
+
+class LocateResult(Result):
+    """What lies at each address."""
+
+    locations: list[Location]
+    findings: list[Finding] = Field(description="Arguments that could not be searched.")
+
+
+def locate(request: LocateRequest) -> LocateResult:
+    """From addresses, or a sanitizer's report, to the element, the padding or the distance."""
+    from kmeta.analysis.sanitizer import accesses_in
+
+    views = require(request.doc, InMemory, "locate").views()
+    if request.text is None:
+        accesses = [Access(address, request.access_size) for address in request.addresses or []]
+    else:
+        accesses = accesses_in(request.text, request.access_size)
+    searched = _searchable(views, takes_offsets=request.text is None)
+    findings = []
+    if left_out := [name for name in views if name not in searched and not views[name].is_local]:
+        names = clipped(listed(map(quoted, left_out)), 400)
+        message = f"an address may also lie in {names}, whose own address is unknown"
+        findings.append(finding("address_unknown", "/doc/arguments", message))
+    return LocateResult(locations=locating.locate(searched, accesses), findings=findings)
+
+
+def _searchable(
+    views: Mapping[str | None, Layout], *, takes_offsets: bool
+) -> Mapping[str | None, Layout]:
+    if placed := {name: view for name, view in views.items() if view.address is not None}:
+        return placed
+    allocations = {view.allocation for view in views.values()}
+    if takes_offsets and (len(views) == 1 or (len(allocations) == 1 and None not in allocations)):
+        return views
+    cause = "offsets could belong to any argument" if takes_offsets else "a report's are absolute"
+    detail = f"the document has no address (or host), and {cause}; add the base address"
+    raise KmetaError("invalid_document", detail, "/doc")
+
+
+class OverlapRequest(DocumentRequest):
+    other: Maybe[AnyDocument] = Field(
+        default=None, description="Without it: does the view overlap itself?"
+    )
+
+
+def overlap(request: OverlapRequest) -> OverlapResult:
+    """Whether two views share a byte, or one overlaps itself, with a witness."""
+    view, other = require(request.doc, Strided, "overlap").layout(), None
+    if request.other is not None:
+        with document_at("/other"):
+            other = require(request.other, Strided, "overlap").layout()
+    return overlapping.overlap(view, other)
+
+
+class WarpRequest(DocumentRequest):
+    points: Listed[Point] = Field(description="One for each of the 32 lanes.")
+
+
+def warp(request: WarpRequest) -> WarpResult:
+    """Bank conflicts and sectors of one NVIDIA warp's load of 1 to 16 bytes, and their cure."""
+    return warp_cost(require(request.doc, Strided, "warp").layout(), request.points)
+
+
+class DrawRequest(DocumentRequest):
+    min: Maybe[Point] = Field(default=None, description="With extent: a box to highlight.")
+    extent: Maybe[PerAxis[UInt64]] = None
+
+    def model_post_init(self, _: object, /) -> None:
+        if (self.min is None) != (self.extent is None):
+            raise malformed(
+                "min and extent go together", "/extent" if self.extent is None else "/min"
+            )
+
+
+class DrawResult(Result):
+    """A picture."""
+
+    svg: str
+
+
+def draw(request: DrawRequest) -> DrawResult:
+    """A view inside its allocation, or a kernel's arguments along the address space, as SVG."""
+    doc, highlight = require(request.doc, InMemory, "draw"), None
+    if request.min is not None and request.extent is not None:
+        layout = require(doc, Strided, "a highlight").layout()
+        layout.check_window(request.min, request.extent)
+        highlight = layout.window(request.min, request.extent)
+    return DrawResult(svg=doc.picture(highlight))

@@ -1,0 +1,38 @@
+"""One row of the table of operations."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kmeta.core.errors import malformed
+from kmeta.core.limits import MAX_BODY_BYTES
+
+
+class Operation:
+    """A function, whose name, docstring and annotations say all but how much input it takes."""
+
+    def __init__(
+        self,
+        function: Callable[[Any], Any],
+        *,
+        max_body_bytes: int = MAX_BODY_BYTES,
+        max_packed_bytes: int = 0,
+    ) -> None:
+        self.function = function
+        self.name = function.__name__
+        self.summary = function.__doc__ or ""
+        self.request_type = function.__annotations__["request"]
+        self.result_type = function.__annotations__["return"]
+        self.takes_blob = self.request_type is bytes
+        self.gives_blob = self.result_type is bytes
+        self.max_body_bytes = max_body_bytes
+        self.max_packed_bytes = max_packed_bytes
+
+    def request_from(self, data: object) -> Any:
+        if not self.takes_blob:
+            return self.request_type.from_data(data)
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise malformed(f"{self.name} takes a blob's bytes, not a {type(data).__name__}")
+        return bytes(data)
+
+    def run(self, data: object) -> Any:
+        return self.function(self.request_from(data))
