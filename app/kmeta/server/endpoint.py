@@ -1,0 +1,104 @@
+"""The route of one operation: bytes in, bytes out.
+
+FastAPI's own request handling is bypassed because it is slower by a third, echoes the input in
+its errors, and answers 500 to NaN, lone surrogates and deep nesting.
+"""
+
+import logging
+from time import monotonic
+
+from starlette.types import Receive, Scope, Send
+
+from kmeta.core.budget import WouldBlockError
+from kmeta.core.errors import KmetaError
+from kmeta.core.limits import REQUEST_SECONDS
+from kmeta.operations.operation import Operation
+from kmeta.server.exchange import Call, Reply, answer, body_too_large, problem_reply
+from kmeta.server.metrics import Metrics
+from kmeta.server.pool import MAX_HELD_BODY_BYTES, HelperPool, busy
+
+# A small request is tried on the event loop, and moves to a helper if it turns out to be slow.
+_MAX_TRIAL_BODY_BYTES = 16 * 1024
+_TRIAL_SECONDS = 0.005
+
+_EXTRA_HEADERS = {401: [(b"www-authenticate", b"Bearer")], 503: [(b"retry-after", b"1")]}
+_log = logging.getLogger("uvicorn.error")
+
+
+class _ClientGoneError(Exception):
+    pass
+
+
+async def send_reply(send: Send, reply: Reply) -> None:
+    headers = [
+        (b"content-type", reply.media_type.encode()),
+        (b"content-length", b"%d" % len(reply.body)),
+        *_EXTRA_HEADERS.get(reply.status, ()),
+    ]
+    await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+    await send({"type": "http.response.body", "body": reply.body})
+
+
+def names_msgpack(accept: bytes) -> bool:
+    """Whether an Accept header names MessagePack, other than to turn it down with `q=0`."""
+    accept = accept.lower()
+    return b"msgpack" in accept and any(
+        b"msgpack" in choice and not choice.replace(b" ", b"").rstrip(b"0.").endswith(b";q=")
+        for choice in accept.split(b",")
+    )
+
+
+class OperationEndpoint:
+    def __init__(self, operation: Operation, pool: HelperPool, metrics: Metrics) -> None:
+        self._operation, self._pool, self._metrics = operation, pool, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = monotonic()
+        try:
+            reply = await self._reply(dict(scope["headers"]), receive)
+        except KmetaError as refusal:
+            reply = problem_reply(refusal)
+        except _ClientGoneError:
+            return
+        if reply.defect:
+            _log.error("%s failed:\n%s", self._operation.name, reply.defect)
+        self._metrics.record(self._operation.name, reply.status, monotonic() - started)
+        await send_reply(send, reply)
+
+    async def _reply(self, headers: dict[bytes, bytes], receive: Receive) -> Reply:
+        operation, pool = self._operation, self._pool
+        content_type = headers.get(b"content-type", b"").lower()
+        limit = operation.max_body_bytes + operation.max_packed_bytes * (b"msgpack" in content_type)
+        if int(headers.get(b"content-length", b"0").lstrip(b"0") or 0) > limit:
+            raise body_too_large(operation)
+        chunks, held_bytes, has_more = [], 0, True
+        try:
+            while has_more:
+                message = await receive()
+                if message["type"] != "http.request":
+                    raise _ClientGoneError
+                chunks.append(chunk := message.get("body", b""))
+                has_more = message.get("more_body", False)
+                held_bytes += len(chunk)
+                pool.held_body_bytes += len(chunk)
+                if held_bytes > limit:
+                    raise body_too_large(operation)
+                if (
+                    held_bytes > _MAX_TRIAL_BODY_BYTES
+                    and pool.held_body_bytes > MAX_HELD_BODY_BYTES
+                ):
+                    raise busy()
+            wants_msgpack = names_msgpack(headers.get(b"accept", b""))
+            call = Call(operation.name, b"".join(chunks), content_type, wants_msgpack)
+            chunks.clear()
+            return await self._answer(call)
+        finally:
+            pool.held_body_bytes -= held_bytes
+
+    async def _answer(self, call: Call) -> Reply:
+        if len(call.body) <= _MAX_TRIAL_BODY_BYTES:
+            try:
+                return answer(call, _TRIAL_SECONDS, is_trial=True)
+            except WouldBlockError:
+                pass
+        return await self._pool.answer(call, monotonic() + REQUEST_SECONDS)

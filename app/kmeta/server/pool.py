@@ -1,0 +1,66 @@
+"""Helper processes for heavy requests, behind a bounded queue.
+
+Threads would not do: the parsers and Pydantic hold the GIL for seconds on the largest bodies.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from queue import LifoQueue
+from time import monotonic
+
+from kmeta.core.budget import out_of_time
+from kmeta.core.errors import KmetaError
+from kmeta.core.limits import MIB
+from kmeta.core.worker import Worker, WorkerLostError
+from kmeta.server.exchange import Call, Reply, out_of_memory
+
+# Bodies that are arriving, waiting or being worked on, together.
+MAX_HELD_BODY_BYTES = 256 * MIB
+# A helper notices its deadline by itself; this is for one that is stuck in a single long call.
+_GRACE_SECONDS = 2.0
+
+
+def busy() -> KmetaError:
+    return KmetaError("unavailable", "the queue for heavy requests is full; try again shortly")
+
+
+class HelperPool:
+    def __init__(self, helpers: int, queue_size: int) -> None:
+        self._helpers = [Worker("kmeta.server.helper") for _ in range(helpers)]
+        # Last in, first out: a helper starts only once the warm ones are all busy.
+        self._idle: LifoQueue[Worker] = LifoQueue()
+        for helper in self._helpers:
+            self._idle.put(helper)
+        self._threads = ThreadPoolExecutor(helpers, "helper")
+        self._free_places = helpers + queue_size
+        self.held_body_bytes = 0
+
+    def start(self) -> None:
+        self._helpers[-1].start()
+
+    def stop(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for helper in self._helpers:
+            helper.stop()
+
+    async def answer(self, call: Call, deadline: float) -> Reply:
+        if not self._free_places:
+            raise busy()
+        self._free_places -= 1
+        try:
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self._threads, self._ask_helper, call, deadline)
+        finally:
+            self._free_places += 1
+
+    def _ask_helper(self, call: Call, deadline: float) -> Reply:
+        if (seconds := deadline - monotonic()) <= 0:
+            raise out_of_time()
+        helper = self._idle.get()
+        try:
+            reply: Reply = helper.call("answer", (call, seconds), seconds + _GRACE_SECONDS)
+        except WorkerLostError:
+            raise out_of_time() if monotonic() > deadline else out_of_memory() from None
+        finally:
+            self._idle.put(helper)
+        return reply

@@ -1,0 +1,91 @@
+"""uvicorn's httptools protocol, which has no read timeout and no header limit, with both.
+
+It leans on uvicorn's internals; the tests of stalled clients notice if those change.
+"""
+
+import asyncio
+from http import HTTPStatus
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from kmeta.core.errors import KmetaError
+from kmeta.server.exchange import problem_reply
+from kmeta.server.settings import Settings
+
+MAX_HEAD_BYTES = 64 * 1024
+MIN_BYTES_PER_SECOND = 16 * 1024
+_TICK_SECONDS = 0.5
+_SHUTDOWN_PATIENCE_SECONDS = 2.0
+
+
+class GuardedProtocol(HttpToolsProtocol):
+    """Patience runs down while the client is the one awaited, and bytes that move top it up."""
+
+    # uvicorn makes one of these for each connection and passes it nothing of ours.
+    stall_seconds: float = Settings.model_fields["stall_seconds"].default
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._patience_seconds = self.stall_seconds
+        self._head_bytes = self._unsent_bytes = 0
+        self._timer = self.loop.call_later(_TICK_SECONDS, self._tick)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        # Bytes of a body set this back to 0, so it counts heads and trailers only.
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > MAX_HEAD_BYTES:
+            self._drop("headers_too_large", f"the headers are past {MAX_HEAD_BYTES:,} bytes")
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        # The rest of a refused body is read so that the client sees the refusal, but not for ever.
+        if not self.cycle.response_complete:
+            self._credit(len(body))
+        super().on_body(body)
+
+    def on_response_complete(self) -> None:
+        self._patience_seconds = self.stall_seconds
+        super().on_response_complete()
+
+    def shutdown(self) -> None:
+        self._patience_seconds = self.stall_seconds = _SHUTDOWN_PATIENCE_SECONDS
+        super().shutdown()
+
+    def _credit(self, moved_bytes: int) -> None:
+        earned = self._patience_seconds + moved_bytes / MIN_BYTES_PER_SECOND
+        self._patience_seconds = min(earned, self.stall_seconds)
+
+    def _tick(self) -> None:
+        unsent_bytes = self.transport.get_write_buffer_size()
+        self._credit(max(0, self._unsent_bytes - unsent_bytes))
+        self._unsent_bytes = unsent_bytes
+        is_answering = self.cycle and not self.cycle.more_body and not self.cycle.response_complete
+        if unsent_bytes or not (is_answering or self.pipeline):
+            self._patience_seconds -= _TICK_SECONDS
+        if self._patience_seconds < 0:
+            self._drop("request_timeout", f"the client stalled for {self.stall_seconds:g} s")
+        else:
+            self._timer = self.loop.call_later(_TICK_SECONDS, self._tick)
+
+    def _drop(self, code: str, detail: str) -> None:
+        is_answered = self.cycle and self.cycle.response_started and self.cycle.more_body
+        if not (self.transport.is_closing() or self._unsent_bytes or is_answered):
+            status, media_type, body, _ = problem_reply(KmetaError(code, detail))
+            head = (
+                f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\ncontent-type: {media_type}\r\n"
+                f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
+            )
+            self.transport.write(head.encode() + body)
+        if self.transport.get_write_buffer_size():
+            self.transport.abort()
+        else:
+            self.transport.close()

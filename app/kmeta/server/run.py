@@ -1,0 +1,40 @@
+"""Starting uvicorn."""
+
+import os
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack
+
+import uvicorn
+
+from kmeta.core.limits import REQUEST_SECONDS
+from kmeta.server.settings import ENV_PREFIX, Settings
+
+
+def serve(settings: Settings) -> None:
+    # Workers are new processes, which read their settings from the environment.
+    for name, value in settings.model_dump(exclude={"token"}).items():
+        os.environ[ENV_PREFIX + name.upper()] = str(value)
+    # Once it has drained, uvicorn raises the signal again; this makes that a clean exit.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as cleanup:
+        if settings.workers > 1 and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kmeta-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        uvicorn.run(
+            "kmeta.server.app:create_app",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            loop="asyncio" if sys.platform == "win32" else "uvloop",
+            http="kmeta.server.protocol:GuardedProtocol",
+            ws="none",
+            access_log=settings.access_log,
+            log_level=settings.log_level,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=int(REQUEST_SECONDS) + 5,
+            timeout_worker_healthcheck=30,
+        )
