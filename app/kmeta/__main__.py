@@ -1,0 +1,3 @@
+from kmeta.cli import main
+
+main()

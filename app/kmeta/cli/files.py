@@ -1,0 +1,57 @@
+"""Reading with a limit, and writing all or nothing."""
+
+import contextlib
+import os
+import sys
+
+import click
+
+from kmeta.core.errors import KmetaError
+from kmeta.core.text import mebibytes
+
+STANDARD_STREAM = "-"
+
+
+def read_limited(path: str, max_bytes: int) -> bytes:
+    with click.open_file(path, "rb") as file:
+        data: bytes = file.read(max_bytes + 1)
+    check_size(data, max_bytes)
+    return data
+
+
+def check_size(data: bytes, max_bytes: int) -> None:
+    if len(data) > max_bytes:
+        raise KmetaError("too_large", f"the input is past the limit of {mebibytes(max_bytes)}")
+
+
+def write_output(path: str, data: bytes, *, is_binary: bool) -> None:
+    if path != STANDARD_STREAM and (os.path.isfile(path) or not os.path.exists(path)):
+        try:
+            _replace_file(os.path.realpath(path), data)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, path) from None
+        return
+    # Pipes and devices are written in place: renaming over them would destroy them.
+    with click.open_file(path, "wb") as stream:
+        if is_binary and stream.isatty():
+            raise click.UsageError("This is binary, so not for a terminal; give -o FILE or a pipe.")
+        stream.write(data)
+        stream.flush()
+
+
+def _replace_file(path: str, data: bytes) -> None:
+    partial = os.path.join(os.path.dirname(path), f".kmeta-{os.urandom(6).hex()}.partial")
+    try:
+        with open(partial, "xb") as file:
+            file.write(data)
+        with contextlib.suppress(FileNotFoundError):
+            os.chmod(partial, os.stat(path).st_mode)
+        os.replace(partial, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(partial)
+
+
+def is_typed_in() -> bool:
+    """Whether reading standard input would wait for a person."""
+    return sys.stdin is None or sys.stdin.isatty()

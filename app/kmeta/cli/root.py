@@ -1,0 +1,60 @@
+"""The `kmeta` command, and how its failures end."""
+
+import errno
+
+import click
+
+from kmeta import __version__
+from kmeta.cli import memory, runtimes, service, storage, tiles, validation, views
+from kmeta.cli.invocation import EXIT_REFUSED, complain
+from kmeta.core.errors import KmetaError
+
+_SECTIONS = {
+    "Views": views.COMMANDS,
+    "Checking": [validation.validate, *memory.COMMANDS],
+    "Tiles": tiles.COMMANDS,
+    "One runtime": runtimes.COMMANDS,
+    "Blobs": storage.COMMANDS,
+    "Service and shell": service.COMMANDS,
+}
+
+
+class _Root(click.Group):
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except (KmetaError, OSError) as failure:
+            if isinstance(failure, OSError) and failure.errno == errno.EPIPE:
+                raise
+            complain(failure)
+            ctx.exit(EXIT_REFUSED)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{one.name:12}", one.get_short_help_str(64)) for one in commands]
+                )
+
+
+@click.group(
+    cls=_Root,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        # acl_window, as the service spells it, is acl-window.
+        "token_normalize_func": lambda token: token.lower().replace("_", "-"),
+    },
+)
+@click.version_option(__version__, message="kmeta %(version)s")
+def kmeta() -> None:
+    """Exact answers about the strides, offsets and tiles of compute kernels.
+
+    FILE is a JSON document or a blob, and - is standard input. The exit status is 0 when done,
+    1 when validate found an error, and 2 for a refusal or wrong usage.
+
+    \b
+    Example:
+      kmeta describe --shape 480,500 --dtype f32 --byte-strides 2048,4
+    """

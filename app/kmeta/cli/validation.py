@@ -1,0 +1,82 @@
+"""The command that gates a CI job."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kmeta.cli import values
+from kmeta.cli.invocation import (
+    EXIT_INVALID,
+    EXIT_REFUSED,
+    FILE,
+    Invocation,
+    complain,
+    operation_command,
+)
+from kmeta.cli.text import finding_lines
+from kmeta.core.errors import KmetaError
+from kmeta.core.text import counted, quoted, suggestion
+
+if TYPE_CHECKING:
+    from kmeta.core.findings import Finding
+
+
+@operation_command(source="array")
+@click.argument("files", nargs=-1, type=FILE)
+@click.option("--device", type=values.DEVICE, help="Add this device's rules.")
+@click.option("--pipeline", type=values.JSON, help="Add Halide's entry checks; {} for defaults.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--ignore", metavar="CODE", multiple=True, help="Leave out findings with this code.")
+def validate(
+    run: Invocation, files: tuple[str, ...], strict: bool, ignore: tuple[str, ...], **fields: Any
+) -> None:
+    """Find what is wrong with documents.
+
+    Every file is checked, and the exit status is the worst of them. With several files, --json
+    prints a line for each, with its name as "file".
+
+    \b
+    Example:
+      kmeta validate image.json matmul.json --device sm_86 --strict --ignore not_proved
+    """
+    ignored = _known_codes(ignore)
+    status = 0
+    for path in files or (None,):
+        try:
+            result = run.calls.validate(run.document_from(path), **fields)
+        except (KmetaError, OSError) as failure:
+            complain(failure, path)
+            status = EXIT_REFUSED
+            continue
+        findings = [one for one in result.findings if one.code not in ignored]
+        fails = any(strict or one.severity == "error" for one in findings)
+        status = max(status, EXIT_INVALID * fails)
+        if run.as_json and len(files) > 1:
+            click.echo(json.dumps({"file": path, **result.model_dump()}))
+        else:
+            run.show(result, _report(path or "array", findings, fails, result.omitted_findings))
+    click.get_current_context().exit(status)
+
+
+def _known_codes(options: Sequence[str]) -> set[str]:
+    from kmeta.core.findings import ERROR_CODES, WARNING_CODES
+
+    codes = {code.strip().lower().replace("-", "_") for one in options for code in one.split(",")}
+    for code in codes - ERROR_CODES - WARNING_CODES:
+        hint = suggestion(code, sorted(ERROR_CODES | WARNING_CODES))
+        raise click.BadParameter(
+            f"no finding has the code {quoted(code)}; {hint}", param_hint="--ignore"
+        )
+    return codes
+
+
+def _report(name: str, findings: list[Finding], fails: bool, omitted: int | None) -> Iterator[str]:
+    yield from finding_lines(findings, f"{name}: ")
+    errors = sum(one.severity == "error" for one in findings)
+    tally = f" ({counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')})"
+    more = f", and {omitted} more findings of the same codes" if omitted else ""
+    yield f"{name}: {'failed' if fails else 'ok'}{tally if findings else ''}{more}"

@@ -1,0 +1,147 @@
+"""Option values as people type them."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from kmeta.cli.files import read_limited
+from kmeta.core.limits import MAX_BODY_BYTES, MAX_PACKED_POINT_BYTES
+from kmeta.core.text import quoted
+
+_NPY_HEADER_BYTES = 65_536
+
+
+class _Parsed(click.ParamType[Any]):
+    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self._parse(value.strip()) if isinstance(value, str) else value
+
+
+def _items(text: str) -> list[str]:
+    """Takes `8,8`, and also `(8, 8)`, `(8,)` or `[8, 8]` as Python prints them."""
+    inner = text.strip().strip("()[]").strip().removesuffix(",")
+    return re.split(r"\s*,\s*|\s+", inner) if inner else []
+
+
+def _integer(text: str) -> int:
+    if re.fullmatch(r"[+-]?0[xX][0-9a-fA-F]{1,32}", text):
+        return int(text, 16)
+    if whole := re.fullmatch(r"([+-]?[0-9]{1,40})(\.0*)?", text):
+        return int(whole[1])
+    raise click.BadParameter(f"{quoted(text)} is not a whole number, such as 640 or 0x280")
+
+
+def _float(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise click.BadParameter(f"{quoted(text)} is not a number") from None
+
+
+def _integers(text: str) -> list[int]:
+    return [_integer(item) for item in _items(text)]
+
+
+def _json(text: str) -> Any:
+    from kmeta.wire.formats import parse_json
+
+    if text.startswith(("{", "[")):
+        return parse_json(text.encode(errors="surrogateescape"))
+    return parse_json(read_limited(text, MAX_BODY_BYTES))
+
+
+def _is_json_list(text: str) -> bool:
+    return text.lower().endswith(".json") or re.match(r"\[\s*[\[{]", text) is not None
+
+
+def _points(text: str, number: Callable[[str], object]) -> Any:
+    if text.lower().endswith(".npy"):
+        return _npy(text)
+    if _is_json_list(text):
+        return _json(text)
+    return [[number(item) for item in _items(point)] for point in text.split(";")]
+
+
+def _npy(path: str) -> Any:
+    import io
+
+    import numpy as np
+
+    data = read_limited(path, MAX_PACKED_POINT_BYTES + _NPY_HEADER_BYTES)
+    try:
+        return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    # NumPy parses the header as Python and allocates what it claims, so much can go wrong.
+    except Exception as error:
+        raise click.BadParameter(f"{quoted(path)} is not a whole .npy array: {error}") from None
+
+
+def _assignments(text: str) -> dict[str, Any]:
+    """`m=64,128,n=32` gives each name its list."""
+    if text.startswith("{"):
+        return dict(_json(text))
+    first, *parts = re.split(r"(\w+)\s*=", text)
+    if first or not parts or len(set(parts[::2])) < len(parts[::2]):
+        raise click.BadParameter(f"expected NAME=NUMBER with each name once, found {quoted(text)}")
+    return dict(zip(parts[::2], map(_integers, parts[1::2]), strict=True))
+
+
+def _device(text: str) -> object:
+    if text.startswith("{") or text.lower().endswith(".json"):
+        return _json(text)
+    return {"local_memory_size": _integer(text)} if text[:1].isdigit() else text
+
+
+def _window(text: str) -> Any:
+    if _is_json_list(text):
+        return _json(text)
+    axes = [[_integer(part) for part in axis.split(":")] for axis in _items(text)]
+    if any(len(axis) not in (2, 3) for axis in axes):
+        raise click.BadParameter(f"expected START:END[:STEP] for each axis, found {quoted(text)}")
+    return [dict(zip(("start", "end", "step"), axis, strict=False)) for axis in axes]
+
+
+def _record(*names: str) -> _Parsed:
+    def parse(text: str) -> dict[str, object]:
+        items = _items(text)
+        if len(items) != len(names):
+            raise click.BadParameter(f"expected {','.join(names).upper()}, found {quoted(text)}")
+        pairs = zip(names, items, strict=True)
+        return {name: item if item[:1].isalpha() else _integer(item) for name, item in pairs}
+
+    return _Parsed(",".join(names), parse)
+
+
+INTEGER = _Parsed("n", _integer)
+INTEGERS = _Parsed("n,...", _integers)
+JSON = _Parsed("json|file", _json)
+POINTS = _Parsed("points", lambda text: _points(text, _integer))
+FLOAT_POINTS = _Parsed("points", lambda text: _points(text, _float))
+ASSIGNMENTS = _Parsed("name=n,...", _assignments)
+DEVICE = _Parsed("name|bytes|json", _device)
+WINDOW = _Parsed("start:end:step,...", _window)
+APPEND = _record("register", "arg_index", "index")
+SET_SLOT = _record("index", "slot", "offset")
+
+POINTS_HELP = "As 0,0 or '0,0;7,12', or a .npy or .json file. May be repeated."
+
+
+def joined(groups: tuple[Any, ...]) -> Any:
+    """The values of a repeated option as one list. One alone stays as it is, so packed if .npy."""
+    if len(groups) == 1:
+        return groups[0]
+    if not all(isinstance(group, list) for group in groups):
+        raise click.UsageError("Only lists of points can be joined; give a .npy file by itself.")
+    return [item for group in groups for item in group]
+
+
+def merged(groups: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    names: dict[str, Any] = {}
+    for group in groups:
+        for name in group.keys() & names.keys():
+            raise click.UsageError(f"{quoted(name)} is given twice.")
+        names |= group
+    return names
