@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from kmeta.core.errors import rerooted
+from kmeta.core.integers import INT64_MIN, UINT64_MAX
 from kmeta.core.model import Maybe, Result
 from kmeta.core.text import printable
 
@@ -127,6 +128,13 @@ def finding(
         severity=_SEVERITY_BY_CODE[code],
         path=path,
         message=printable(message),
-        witness=witness,
+        witness=witness and {key: value for key, value in witness.items() if _fits(value)},
         native_error=native_error,
     )
+
+
+def _fits(value: object) -> bool:
+    """A figure past 64 bits stands in the message only, or MessagePack could carry no verdict."""
+    if isinstance(value, dict | list):
+        return all(map(_fits, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, int) or INT64_MIN <= value <= UINT64_MAX

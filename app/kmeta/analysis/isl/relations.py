@@ -20,7 +20,7 @@ def read_relation(text: str) -> tuple[isl.Map, list[str]]:
         raise malformed(f"position {stray.start() + 1}: isl has no use for {quoted(stray[0])}")
     if not _ONE_MAP.fullmatch(text):
         raise malformed(f"a relation is one pair of braces and nothing after it, as {_EXAMPLE}")
-    if "->" not in text.partition("{")[2]:
+    if not _has_outer_arrow(text.partition("{")[2]):
         raise malformed(f"this is a set; a relation maps tiles to elements, as {_EXAMPLE}")
     if re.search(r"\brat\s*:", text, re.IGNORECASE):
         raise malformed("a relation is over integers, so it cannot be marked 'rat'")
@@ -32,8 +32,6 @@ def read_relation(text: str) -> tuple[isl.Map, list[str]]:
             f"elements of one array, as {_EXAMPLE}"
         ) from None
     parameters, inputs = isl.dim_type.param, isl.dim_type.in_
-    if relation.get_space().is_set():
-        raise malformed(f"this is a set; a relation maps tiles to elements, as {_EXAMPLE}")
     relation = relation.flatten()
     written = [
         relation.get_dim_name(side, position)
@@ -44,6 +42,16 @@ def read_relation(text: str) -> tuple[isl.Map, list[str]]:
         inputs, relation.dim(inputs), parameters, 0, relation.dim(parameters)
     )
     return relation.reset_tuple_id(inputs).reset_tuple_id(isl.dim_type.out), _usable(written)
+
+
+def _has_outer_arrow(body: str) -> bool:
+    """isl would read a set, even a set of pairs, as a map with no inputs."""
+    depth = 0
+    for token in re.findall(r"\[|\]|->", body):
+        depth += {"[": 1, "]": -1}.get(token, 0)
+        if token == "->" and not depth:
+            return True
+    return False
 
 
 def _usable(written: list[str | None]) -> list[str]:

@@ -204,6 +204,6 @@ class Kernel(InMemory):
         strays = [
             StrayAccess(witness["argument"], witness["point"])
             for witness in witnesses
-            if witness is not None and "iteration" in witness
+            if witness is not None and {"iteration", "point"} <= witness.keys()
         ]
         return draw_address_space(f"kernel {self.name}".strip(), views, strays)
