@@ -1,0 +1,43 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kmeta
+from tests.support.helpers import array, refused
+
+COLUMN = [[lane, 0] for lane in range(32)]
+
+
+@settings(max_examples=settings().max_examples // 6)
+@given(
+    st.data(),
+    st.sampled_from([1, 2, 4, 8, 16]),
+    st.lists(st.integers(1, 40), min_size=1, max_size=3),
+)
+def test_the_row_padding_is_the_least_that_reaches_the_ideal(data, size, extents):
+    steps = [data.draw(st.integers(0, 3)) for _ in extents]
+    points = [[lane * s % e for s, e in zip(steps, extents, strict=True)] for lane in range(32)]
+
+    def cost(padding):
+        bounds = [{"size": extent} for extent in extents]
+        doc = {"kind": "tile", "element_size": size, "bounds": bounds, "row_padding": padding}
+        return kmeta.warp(doc, points)
+
+    plain = cost(0)
+    cures = (n for n in range(129) if cost(n).wavefronts == plain.ideal_wavefronts)
+    assert plain.row_padding == next(cures, None)
+
+
+def test_a_transposed_view_is_padded_along_its_memory():
+    result = kmeta.warp(array([32, 32], strides=[1, 32]), [[0, lane] for lane in range(32)])
+    assert (result.wavefronts, result.row_padding) == (32, 1)
+
+
+def test_what_was_not_measured_is_refused():
+    with refused("unsupported", saying="NVIDIA"):
+        kmeta.warp(array([32, 32], None, element_size=12), COLUMN)
+    with refused("unsupported", "/points/1", "aligned"):
+        kmeta.warp(array([32, 32], byte_strides=[130, 4]), COLUMN)
+    with refused("malformed_request", "/points", "32 lanes"):
+        kmeta.warp(array([32, 32]), COLUMN[:16])
+    with refused("out_of_bounds", "/points/31/0"):
+        kmeta.warp(array([31, 32]), COLUMN)

@@ -1,0 +1,45 @@
+"""The recorded results of the upstream systems, and the golden files."""
+
+import json
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1]
+ROOT = TESTS.parent
+
+CASES = [
+    {**case, "name": f"{path.stem}/{case['name']}"}
+    for path in sorted((TESTS / "cases").glob("*.jsonl"))
+    for case in map(json.loads, path.read_text().splitlines())
+]
+BEIGNET_BLOBS = sorted((TESTS / "cases" / "blobs").glob("*.bin"))
+GOLDEN_BLOBS = sorted((TESTS / "golden").rglob("*.bin"))
+
+
+def case_document(name):
+    return next(case["request"]["doc"] for case in CASES if case["name"] == name)
+
+
+def hard_relations():
+    """Relations that hang or crash isl. Each part is repeated, with "#" as its number."""
+    lines = (TESTS / "hard-relations.jsonl").read_text().splitlines()
+    return {
+        recipe["name"]: "".join(
+            text.replace("#", str(number))
+            for text, count in recipe["parts"]
+            for number in range(count)
+        )
+        for recipe in map(json.loads, lines)
+    }
+
+
+def holds(actual, expected, key=None):
+    if isinstance(expected, dict):
+        return isinstance(actual, dict) and all(
+            holds(actual.get(name), value, name) for name, value in expected.items()
+        )
+    if key == "findings":
+        return all(any(holds(found, wanted) for found in actual) for wanted in expected)
+    if isinstance(expected, list):
+        same_length = isinstance(actual, list) and len(actual) == len(expected)
+        return same_length and all(map(holds, actual, expected))
+    return actual == expected and isinstance(actual, bool) == isinstance(expected, bool)
