@@ -46,7 +46,8 @@ def outline(fields: dict[str, Any], indent: str = "") -> Iterator[str]:
                 yield f"{indent}  {item['name']}"
                 yield from outline({k: v for k, v in item.items() if k != "name"}, indent + "    ")
         else:
-            columns = list({column: None for item in value for column in item})
+            filled = {column: None for item in value for column in item if item[column] != {}}
+            columns = sorted(filled, key=lambda column: column != "name")
             rows = ([item.get(column) for column in columns] for item in value)
             yield from table([columns, *rows], indent + "  ")
 

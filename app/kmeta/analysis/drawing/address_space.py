@@ -12,6 +12,8 @@ from kmeta.core.text import clipped
 
 _ROW_PX = 30
 _AXIS_PX = 660
+# The width of what has no length: one stray element, or an empty view.
+_MARK_PX = 12
 _MAX_NAME_CHARS = 24
 # These keep the file small even for 256 arguments.
 _MAX_DETAILED_VIEWS = 48
@@ -83,7 +85,7 @@ def _bars(name: str, views: Mapping[str, Layout], strays: Sequence[StrayAccess])
     for stray in strays:
         if stray.view == name:
             address = layout.address_of(stray.point)
-            bars.append(_Bar(address, address + layout.element_size, svg.STRAY))
+            bars.append(_Bar(address, address, svg.STRAY))
     return bars
 
 
@@ -113,6 +115,6 @@ def _draw_space(
         canvas.text(MARGIN_PX, y + 15, clipped(name, _MAX_NAME_CHARS), bold=is_detailed)
         for begin, end, look in bars:
             inset = 0 if look is svg.ALLOCATION else 3
-            x, width = x_by_edge[begin], max(x_by_edge[end] - x_by_edge[begin], 3)
+            x, width = x_by_edge[begin], max(x_by_edge[end] - x_by_edge[begin], _MARK_PX)
             tooltip = f"{look.label}: {begin:#x} to {end:#x}" if is_detailed else ""
             canvas.box(x, y + inset, width, 22 - 2 * inset, look, tooltip)

@@ -34,6 +34,7 @@ STRAY = Look("out of bounds", "url(#crosses)", "#b3261e")
 HIGHLIGHT = Look("highlighted crop", "none", "#0b5d2e", 3)
 SPAN = ELEMENT._replace(label="span of the view")
 ALLOCATION = PADDING._replace(label="allocation")
+_LEGEND_ORDER = (ELEMENT, SPAN, PADDING, ALLOCATION, HIGHLIGHT, SHARED, STRAY, OUTSIDE)
 
 _PATTERNS = (
     '<defs><pattern id="dots" width="6" height="6" patternUnits="userSpaceOnUse">'
@@ -61,14 +62,14 @@ class Canvas:
     def __init__(self, title: str) -> None:
         self._title = title
         self._shapes: list[str] = []
-        self._looks: dict[Look, None] = {}
+        self._looks: set[Look] = set()
         self._right_px = self.bottom_px = 0.0
         self.text(MARGIN_PX, 26, title, size_px=14, bold=True)
 
     def box(
         self, x: float, y: float, width: float, height: float, look: Look, tooltip: str = ""
     ) -> None:
-        self._looks[look] = None
+        self._looks.add(look)
         self._cover(x + width, y + height)
         outline = f' stroke-width="{look.stroke_px:g}"' if look.stroke_px != 1 else ""
         outline += f' stroke-dasharray="{look.dashes}"' if look.dashes != "none" else ""
@@ -101,7 +102,7 @@ class Canvas:
 
     def finish(self, notes: Iterable[str] = ()) -> str:
         x, y = float(MARGIN_PX), self.bottom_px + 18
-        for look in list(self._looks):
+        for look in sorted(self._looks, key=_LEGEND_ORDER.index):
             self.box(x, y, 24, 16, look)
             self.text(x + 31, y + 12, look.label)
             x += text_width_px(look.label) + 52

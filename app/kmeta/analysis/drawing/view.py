@@ -24,7 +24,7 @@ def draw_view(name: str, layout: Layout, highlight: Layout | None = None) -> str
     _draw_grid(canvas, grid, layout)
     notes = [f"Each cell is {counted(grid.cell_bytes, 'byte')}; a label is an element's point."]
     if None in grid.row_offsets or None in grid.column_offsets:
-        notes.append("Dots stand for rows and columns that are left out.")
+        notes.append("\u22ef and \u22ee stand for columns and rows that are left out.")
     if grid.sharing is not None:
         pair = f"{grid.sharing.point} and {grid.sharing.other_point}"
         notes.append(clipped(f"Elements {pair} share a byte.", 120))
@@ -53,12 +53,12 @@ def _draw_grid(canvas: Canvas, grid: Grid, layout: Layout) -> None:
     cells = {row + column: grid.cell(row + column) for row in rows for column in columns}
     labels = {offset: _label(cell, layout) for offset, cell in cells.items()}
     widest = max([*labels.values(), f"+{_number(columns[-1])}"], key=len)
-    cell_px = max(34, round(text_width_px(widest, _LABEL_SIZE_PX)) + 10)
+    cell_px = max(34, round(text_width_px(widest, _LABEL_SIZE_PX)) + 14)
     left = MARGIN_PX + 8 + max(text_width_px(_number(row), 11) for row in [*rows, 100_000])
 
     y = canvas.bottom_px + 28
     across = f"byte within a row of {_number(grid.row_bytes)} \u2192"
-    canvas.text(left, y, across, size_px=11, faint=True)
+    canvas.text(left + 30, y, across, size_px=11, faint=True)
     canvas.text(MARGIN_PX, y, "row at", size_px=11, faint=True)
     canvas.text(MARGIN_PX, y + 16, "byte \u2193", size_px=11, faint=True)
     lefts, x = [], left

@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field
+from pydantic_core import PydanticUndefined
 
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
@@ -66,6 +67,10 @@ with warnings.catch_warnings():
 
     class HasRegister(Model):
         register: UInt32 = Field(description="The IR register of the image argument.")
+
+
+# Otherwise a subclass would find that method and take it for the field's default.
+HasRegister.register = PydanticUndefined  # type: ignore[assignment]
 
 
 class _HasKey(Model):

@@ -1,7 +1,6 @@
 """Boxes inside a dense SYCL buffer: which are contiguous, and which buffer holds a given view."""
 
 from collections.abc import Sequence
-from math import prod
 
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding, finding
@@ -66,8 +65,9 @@ def enclosing_buffer(layout: Layout) -> tuple[list[int], list[int], int]:
 
 
 def _ranges_from_strides(layout: Layout) -> list[int]:
-    """Each axis that moves fixes how many elements the faster axes have between them."""
+    """Each axis that moves fixes the range of the next faster one that does, or of the last."""
     memory_range = list(layout.extents)
+    faster, unit = layout.rank - 1, layout.element_size
     for axis in reversed(range(layout.rank)):
         if layout.extents[axis] == 1:
             continue
@@ -79,12 +79,12 @@ def _ranges_from_strides(layout: Layout) -> list[int]:
                     f"one element, {layout.element_size}; transpose the view, or copy it densely"
                 )
             continue
-        unit = layout.element_size * prod(memory_range[axis + 2 :])
-        least = unit * layout.extents[axis + 1]
+        least = unit * layout.extents[faster]
         if stride < least or stride % unit:
             raise inexact(
                 f"{name} has a stride of {stride} bytes, but SYCL's would be a multiple of "
                 f"{unit} and at least {least}; pad or transpose the view, or copy it densely"
             )
-        memory_range[axis + 1] = stride // unit
+        memory_range[faster] = stride // unit
+        faster, unit = axis, stride
     return memory_range
