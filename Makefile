@@ -1,0 +1,49 @@
+# Needs only python3 (3.11 or later, with venv). uv goes into .tools and the project into .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+SYNC := $(UV) sync --quiet --frozen --inexact --python $(PYTHON) --no-default-groups
+BIN := .venv/bin
+
+.PHONY: setup serve test lint schemas bench limits fuzz
+
+setup: $(UV)
+	$(SYNC)
+
+serve: setup
+	exec $(BIN)/kmeta serve
+
+test: $(UV)
+	$(SYNC) --group test
+	$(BIN)/pytest
+
+lint: $(UV)
+	$(UV) lock --check
+	$(SYNC) --group lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: setup
+	$(BIN)/python -m kmeta.server.schemas schemas
+
+bench: $(UV)
+	$(SYNC) --group bench
+	$(BIN)/python -m compileall -q app
+	$(BIN)/python -m benchmarks.speed
+
+limits: $(UV)
+	$(SYNC) --group bench
+	$(BIN)/python -m compileall -q app
+	$(BIN)/python -m benchmarks.limits
+
+FUZZ_SECONDS ?= 300
+fuzz: $(UV)
+	$(SYNC) --group fuzz
+	for target in frames beignet expressions; do \
+		$(BIN)/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit; \
+	done
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv==0.13.15
