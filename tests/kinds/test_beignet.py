@@ -219,3 +219,8 @@ def test_where_beignet_asserts_or_cuts_kmeta_refuses(edit, code):
         kmeta.edit_images(one, [edit])
     with refused("invalid_document"):
         one.index_of(8)
+
+
+def test_an_image_needs_its_register():
+    with refused("malformed_request", "/images/0/register", "required"):
+        ImageSet(images=[{"arg_index": 0, "index": 2}])

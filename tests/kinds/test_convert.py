@@ -96,3 +96,8 @@ def test_what_is_lost_or_assumed_is_said():
         None,
         ["left_behind"],
     )
+
+
+def test_an_axis_of_one_between_two_others_leaves_the_pitch_to_the_faster():
+    converted = kmeta.convert(array([2, 1, 2], byte_strides=[12, 99, 4]), "accessor").doc
+    assert converted.memory_range == [2, 1, 3]

@@ -1,0 +1,64 @@
+"""What must hold for any bytes at all. Each target raises only if kmeta is wrong."""
+
+import struct
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import kmeta
+from kmeta.core.expression_parser import parse_expression, parse_guards
+
+_TESTS = Path(__file__).parents[1] / "tests"
+
+
+def _read_blob(blob: bytes) -> kmeta.Document | None:
+    listing = kmeta.inspect(blob)
+    listing.model_dump_json()
+    try:
+        doc = kmeta.decode(blob).doc
+    except kmeta.KmetaError:
+        assert listing.error is not None
+        return None
+    assert sum(field.size for field in listing.fields) == len(blob)
+    assert kmeta.read_document(doc.to_json().encode()) == doc == kmeta.decode(doc.to_bytes()).doc
+    kmeta.batch([{"op": op, "doc": doc} for op in ("describe", "validate")]).model_dump_json()
+    return doc
+
+
+def frames(data: bytes) -> None:
+    """kmeta's blobs as they come, and with the sizes and the checksum repaired."""
+    _read_blob(data)
+    body = data[12:-12]
+    start = data[:4] + struct.pack("<II", 1, len(body)) + body
+    start += struct.pack("<I", zlib.crc32(start)) + data[:4][::-1]
+    _read_blob(start + struct.pack("<I", len(start)))
+
+
+def beignet(data: bytes) -> None:
+    doc = _read_blob(data)
+    assert not isinstance(doc, kmeta.ImageSet | kmeta.GbeProgram) or doc.to_bytes() == data
+
+
+def expressions(data: bytes) -> None:
+    text, names, constants = data.decode(errors="replace"), ["i", "j"], {"n": 7}
+    with suppress(kmeta.KmetaError):
+        parse_guards(text, names, constants)
+    try:
+        expression = parse_expression(text, names, constants)
+    except kmeta.KmetaError as refusal:
+        position = int(refusal.detail.split()[1])
+        assert 1 <= position <= len(text) + 1
+        return
+    low, high = expression.interval({"i": (-3, 4), "j": (5, 9)})
+    assert low <= expression.value_at({"i": 2, "j": 6}) <= high
+
+
+TARGETS: dict[str, tuple[Callable[[bytes], None], list[bytes]]] = {
+    "frames": (frames, [path.read_bytes() for path in sorted(_TESTS.glob("golden/*/*.bin"))]),
+    "beignet": (beignet, [path.read_bytes() for path in sorted(_TESTS.glob("cases/blobs/*.bin"))]),
+    "expressions": (
+        expressions,
+        [b"2*i + j - 1", b"min(i/2, n) % 0x3", b"-(i // n) * max(1, 2)", b"0 <= i < n && j != 2"],
+    ),
+}
