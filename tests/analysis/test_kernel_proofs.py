@@ -109,3 +109,9 @@ def test_the_other_rules_of_a_kernel():
     ]
     with refused("invalid_document", "/doc/arguments/3/doc/shape/0"):
         kmeta.describe(doc)
+
+
+def test_a_guard_that_is_an_equation_with_no_unit_coefficient_on_the_index():
+    argument = {"name": "A", "doc": array([2]), "reads": [["j"]]}
+    doc = kernel({"i": (7, None, -2), "j": (8, None, -3)}, argument, where=["max(i - 2*j, 0) == 2"])
+    assert only(kmeta.validate(doc), "out_of_bounds").witness["iteration"] == {"i": -2, "j": -2}

@@ -7,7 +7,7 @@ from math import gcd
 from kmeta.analysis.nest import AxisBox, LoopRange, Reference
 from kmeta.analysis.sums import Term, search
 from kmeta.core.budget import checkpoint
-from kmeta.core.expressions import Call, Expression, call, extreme, total
+from kmeta.core.expressions import Call, Expression, extreme
 
 Loops = Mapping[str | Call, LoopRange]
 _Terms = tuple[tuple[str | Call, int], ...]
@@ -69,15 +69,19 @@ def _gap_divisor(loops: Loops, gap: Expression) -> int:
 
 
 def _lowest_in_tile(loops: Loops, constant: int, terms: _Terms, *, clamp: bool) -> Expression:
-    parts = [Expression(constant)]
+    lowest: list[tuple[str | Call, int]] = []
     for name, weight in terms:
         loop = loops[name]
-        steps = ((loop.tile_variable, loop.tile_extent),) if loop.tile_count > 1 else ()
-        end = Expression(loop.min if weight > 0 else loop.min + loop.tile_extent - 1, steps)
-        if weight < 0 and clamp and loop.extent % loop.tile_extent:
-            end = call("min", end, Expression(loop.interval[1]))
-        parts.append(end * weight)
-    return total(parts)
+        size = loop.tile_extent
+        end = loop.min if weight > 0 else loop.min + size - 1
+        if weight < 0 and clamp and loop.extent % size:
+            moving = Expression(end, ((loop.tile_variable, size),))
+            lowest.append((Call("min", moving, Expression(loop.interval[1])), weight))
+            continue
+        constant += weight * end
+        if size < loop.extent:
+            lowest.append((loop.tile_variable, weight * size))
+    return Expression(constant, tuple(lowest))
 
 
 def affine_references_meet(loops: Loops, first: Reference, second: Reference) -> bool:

@@ -26,7 +26,7 @@ class LoopRange(NamedTuple):
     @property
     def tile_extent(self) -> int:
         """The iterations of one full tile."""
-        return min(self.tile or self.extent, self.extent)
+        return self.tile if self.tile and self.tile < self.extent else self.extent
 
     @property
     def tile_count(self) -> int:

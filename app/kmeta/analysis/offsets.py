@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # A block's columns stay in the cache from the bounds check to the sum.
-_BLOCK_POINTS = 16_384
+_BLOCK_POINTS = 32_768
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import threading
 from typing import Any
 
 from kmeta.core.errors import KmetaError
-from kmeta.core.limits import WORKER_MEMORY_BYTES
+from kmeta.core.limits import MIB, WORKER_MEMORY_BYTES
 
 
 class WorkerLostError(Exception):
@@ -46,6 +46,7 @@ class Worker:
                     "OPENBLAS_NUM_THREADS": "1",
                 },
             )
+            _widen_pipes(self._process)
         return self._process
 
     def stop(self) -> None:
@@ -82,6 +83,16 @@ class Worker:
             return pickle.load(process.stdout)
         finally:
             watchdog.cancel()
+
+
+def _widen_pipes(process: "subprocess.Popen[bytes]") -> None:
+    """Large bodies pass faster. Popen's own `pipesize` would fail where the system says no."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
 
 
 def _limit_memory() -> None:

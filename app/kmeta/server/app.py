@@ -11,13 +11,14 @@ from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from kmeta import __version__
 from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted, suggestion
 from kmeta.operations.table import OPERATIONS
 from kmeta.operations.tiles import devices
-from kmeta.server.endpoint import OperationEndpoint, names_msgpack
+from kmeta.server.endpoint import OperationEndpoint, Shortcut, names_msgpack
 from kmeta.server.exchange import Reply, problem_reply, result_reply, settle_garbage_collector
 from kmeta.server.metrics import Metrics
 from kmeta.server.pool import HelperPool
@@ -45,7 +46,7 @@ _MEDIA_TYPE_BY_SUFFIX = {
 }
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None) -> ASGIApp:
     settings = settings or read_settings()
     pool, metrics = HelperPool(settings.helpers, settings.queue_size), Metrics()
 
@@ -57,10 +58,10 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         yield
         pool.stop()
 
-    operation_routes = [
-        Route(f"/v1/{name}", OperationEndpoint(operation, pool, metrics), methods=["POST"])
+    endpoints = {
+        f"/v1/{name}": OperationEndpoint(operation, pool, metrics)
         for name, operation in OPERATIONS.items()
-    ]
+    }
     app = FastAPIOffline(
         title="kmeta",
         version=__version__,
@@ -71,12 +72,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         exception_handlers={HTTPException: _routing_problem},
     )
     app.openapi = cache(openapi_document)  # type: ignore[method-assign]
-    app.router.routes[:0] = operation_routes
+    app.router.routes += [Route(path, one, methods=["POST"]) for path, one in endpoints.items()]
     _add_service_routes(app, metrics)
     _add_inspector(app)
-    if settings.token is not None:
-        app.add_middleware(TokenGuard, token=settings.token.get_secret_value(), metrics=metrics)
-    return app
+    served = Shortcut(app, endpoints)
+    if settings.token is None:
+        return served
+    return TokenGuard(served, settings.token.get_secret_value(), metrics)
 
 
 def _add_service_routes(app: FastAPI, metrics: Metrics) -> None:

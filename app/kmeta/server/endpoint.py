@@ -1,13 +1,14 @@
 """The route of one operation: bytes in, bytes out.
 
-FastAPI's own request handling is bypassed because it is slower by a third, echoes the input in
-its errors, and answers 500 to NaN, lone surrogates and deep nesting.
+FastAPI's own request handling is bypassed because it is slow, echoes the input in its errors,
+and answers 500 to NaN, lone surrogates and deep nesting.
 """
 
 import logging
+from collections.abc import Mapping
 from time import monotonic
 
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kmeta.core.budget import WouldBlockError
 from kmeta.core.errors import KmetaError
@@ -71,29 +72,23 @@ class OperationEndpoint:
         limit = operation.max_body_bytes + operation.max_packed_bytes * (b"msgpack" in content_type)
         if int(headers.get(b"content-length", b"0").lstrip(b"0") or 0) > limit:
             raise body_too_large(operation)
-        chunks, held_bytes, has_more = [], 0, True
+        body, has_more = bytearray(), True
         try:
             while has_more:
                 message = await receive()
                 if message["type"] != "http.request":
                     raise _ClientGoneError
-                chunks.append(chunk := message.get("body", b""))
-                has_more = message.get("more_body", False)
-                held_bytes += len(chunk)
+                chunk, has_more = message.get("body", b""), message.get("more_body", False)
+                body += chunk
                 pool.held_body_bytes += len(chunk)
-                if held_bytes > limit:
+                if len(body) > limit:
                     raise body_too_large(operation)
-                if (
-                    held_bytes > _MAX_TRIAL_BODY_BYTES
-                    and pool.held_body_bytes > MAX_HELD_BODY_BYTES
-                ):
+                if len(body) > _MAX_TRIAL_BODY_BYTES and pool.held_body_bytes > MAX_HELD_BODY_BYTES:
                     raise busy()
             wants_msgpack = names_msgpack(headers.get(b"accept", b""))
-            call = Call(operation.name, b"".join(chunks), content_type, wants_msgpack)
-            chunks.clear()
-            return await self._answer(call)
+            return await self._answer(Call(operation.name, body, content_type, wants_msgpack))
         finally:
-            pool.held_body_bytes -= held_bytes
+            pool.held_body_bytes -= len(body)
 
     async def _answer(self, call: Call) -> Reply:
         if len(call.body) <= _MAX_TRIAL_BODY_BYTES:
@@ -102,3 +97,17 @@ class OperationEndpoint:
             except WouldBlockError:
                 pass
         return await self._pool.answer(call, monotonic() + REQUEST_SECONDS)
+
+
+class Shortcut:
+    """Takes operations straight to their endpoints, past FastAPI's middleware and router.
+
+    Those would add a third to a small call. Whatever is not matched here still goes through them.
+    """
+
+    def __init__(self, app: ASGIApp, endpoints: Mapping[str, OperationEndpoint]) -> None:
+        self._app, self._endpoints = app, endpoints
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        endpoint = self._endpoints.get(scope["path"]) if scope.get("method") == "POST" else None
+        await (endpoint or self._app)(scope, receive, send)

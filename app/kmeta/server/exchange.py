@@ -26,7 +26,7 @@ PROBLEM_TYPE = "application/problem+json"
 
 class Call(NamedTuple):
     operation: str
-    body: bytes
+    body: bytes | bytearray
     content_type: bytes
     wants_msgpack: bool
 
@@ -116,7 +116,7 @@ def _parsed(call: Call, operation: Operation) -> object:
     return data
 
 
-def _unhexed(body: bytes) -> bytes:
+def _unhexed(body: bytes | bytearray) -> bytes | bytearray:
     """No blob starts with hexadecimal digits, so a mislabelled one is still read."""
     try:
         return bytes.fromhex(body.decode("ascii"))

@@ -23,7 +23,7 @@ _NOT_JSON = {
 }
 
 
-def decode_text(data: bytes, errors: str = "strict") -> str:
+def decode_text(data: bytes | bytearray, errors: str = "strict") -> str:
     """UTF-8, with or without a byte order mark, or UTF-16."""
     try:
         return data.decode(json.detect_encoding(data), errors)
@@ -39,7 +39,7 @@ def looks_like_text(data: bytes) -> bool:
     return b"\0" not in data[:16] or json.detect_encoding(data) != "utf-8"
 
 
-def parse_json(data: bytes) -> Any:
+def parse_json(data: bytes | bytearray) -> Any:
     if len(data) > MAX_PARSED_VALUES:
         _check_value_count(sum(map(data.count, (b",", b"[", b"{"))))
     try:
@@ -54,7 +54,7 @@ def parse_json(data: bytes) -> Any:
         raise malformed("the JSON holds a number with thousands of digits") from None
 
 
-def parse_msgpack(data: bytes) -> Any:
+def parse_msgpack(data: bytes | bytearray) -> Any:
     import msgpack
 
     values = 0

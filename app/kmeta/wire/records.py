@@ -7,6 +7,7 @@ little-endian and packed. Whatever a layout reads, it writes back as the same by
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat, starmap
 from operator import itemgetter
 from typing import Any, Protocol
 
@@ -250,12 +251,11 @@ class Table(Counted):
             rows = super()._read_items(reader, path, listed)
         data = reader.take((count - len(rows)) * self._row.size, path)
         reader.note(len(data), path, data)
-        names = self._names
-        return rows + [dict(zip(names, row)) for row in self._row.iter_unpack(data)]  # noqa: B905
+        rows += map(dict, map(zip, repeat(self._names), self._row.iter_unpack(data)))
+        return rows
 
     def _write_items(self, out: bytearray, items: Sequence[Any]) -> None:
-        for item in items:
-            out += self._row.pack(*self._values_of(item))
+        out += b"".join(starmap(self._row.pack, map(self._values_of, items)))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from math import gcd
 
 import islpy as isl
 
-from kmeta.analysis.isl.translate import Space, coordinates, floor_of, integer
+from kmeta.analysis.isl.translate import Space, coordinates, floor_of, greatest, least
 from kmeta.analysis.nest import AxisBox
 from kmeta.core.errors import KmetaError
 from kmeta.core.expressions import Expression, call, extreme, total, variable
@@ -24,7 +24,7 @@ def axis_box(access: isl.Map, names: list[str]) -> AxisBox | None:
     """`access` takes the variables `names` to one index. None if no size bounds all tiles."""
     access = access.detect_equalities().coalesce()
     gaps = access.reverse().apply_range(access).deltas()
-    span = integer(gaps.max_val(isl.Aff("{ [gap] -> [(gap)] }")))
+    span = greatest(gaps)
     if span is None:
         return None
     stride = _common_divisor(gaps) or 1
@@ -118,5 +118,5 @@ class _Axis:
         return total(misses)
 
     def _extremes(self, value: Expression) -> tuple[int | None, int | None]:
-        function = self._space.function(value).intersect_domain(self._pairs)
-        return integer(function.min_val()), integer(function.max_val())
+        values = self._space.values(value, self._pairs)
+        return least(values), greatest(values)

@@ -6,7 +6,7 @@ import islpy as isl
 
 from kmeta.analysis.isl.boxes import axis_box
 from kmeta.analysis.isl.relations import read_relation
-from kmeta.analysis.isl.translate import Space, coordinates
+from kmeta.analysis.isl.translate import Space, coordinates, greatest
 from kmeta.analysis.nest import AxisBox, LoopRange, Reference
 from kmeta.core.errors import KmetaError
 from kmeta.core.expressions import Expression, Guard, total, variable
@@ -29,10 +29,9 @@ def worst_iteration(
     for guard in guards:
         conditions.append(f"{space.text(guard.expression)} {guard.relation.replace('==', '=')} 0")
     failing = space.where([*conditions, f"{space.text(excess)} > 0"])
-    if failing.is_empty():
+    if (most := greatest(space.values(excess, failing))) is None:
         return None
-    greatest = space.function(excess).intersect_domain(failing).max_val().to_str()
-    worst = failing.intersect(space.where([f"{space.text(excess)} = {greatest}"]))
+    worst = failing.intersect(space.where([f"{space.text(excess)} = {most}"]))
     return dict(zip(space.names, coordinates(worst) or [], strict=True))
 
 

@@ -23,6 +23,13 @@ class Space:
     def function(self, expression: Expression) -> isl.PwAff:
         return isl.PwAff(f"{{ {self.tuple} -> [({self.text(expression)})] }}")
 
+    def values(self, expression: Expression, points: isl.Set) -> isl.Set:
+        """What the expression comes to on the points.
+
+        Optimising the function itself fails where isl has rewritten it with a denominator.
+        """
+        return points.apply(isl.Map.from_pw_aff(self.function(expression)))
+
     def where(self, conditions: Iterable[str]) -> isl.Set:
         return isl.Set(f"{{ {self.tuple} : {' and '.join(conditions) or 'true'} }}")
 
@@ -30,8 +37,16 @@ class Space:
         return f"{low} <= {self._aliases[name]} <= {high}"
 
 
-def integer(value: isl.Val) -> int | None:
-    """None for an infinite value, or one taken over an empty set."""
+def greatest(values: isl.Set) -> int | None:
+    """None if the set of single numbers is empty, or has no end."""
+    return _integer(values.max_val(isl.Aff("{ [value] -> [(value)] }")))
+
+
+def least(values: isl.Set) -> int | None:
+    return _integer(values.min_val(isl.Aff("{ [value] -> [(value)] }")))
+
+
+def _integer(value: isl.Val) -> int | None:
     return int(value.to_str()) if value.is_int() else None
 
 
