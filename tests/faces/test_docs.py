@@ -1,0 +1,145 @@
+"""The manual's examples are run, and its tables are held to the code."""
+
+import ctypes
+import doctest
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import kmeta
+from kmeta.core.errors import STATUS_BY_CODE
+from kmeta.core.findings import ERROR_CODES, WARNING_CODES
+from kmeta.operations.table import OPERATIONS
+from kmeta.server.settings import Settings
+from tests.support.cases import GOLDEN_BLOBS, ROOT
+
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+    *sorted(ROOT.glob("examples/*/*.md")),
+]
+OPERATIONS_PAGE = ROOT / "docs/operations.md"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def each_page(language=None):
+    pages = [page for page in PAGES if language is None or blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def working_folder(page, copy):
+    shutil.copytree(ROOT / "examples", copy / "examples")
+    in_docs = page.is_relative_to(ROOT / "docs")
+    return copy / ("examples/documents" if in_docs else page.parent.relative_to(ROOT))
+
+
+def shell(command, folder, url, stderr=subprocess.STDOUT):
+    if "curl " in command and shutil.which("curl") is None:
+        pytest.skip("curl is not installed")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = ["bash", "-c", command.replace("localhost:8000", url)]
+    options = {"cwd": folder, "env": os.environ | {"PATH": path}, "text": True}
+    return subprocess.run(script, stdout=subprocess.PIPE, stderr=stderr, **options).stdout
+
+
+@each_page("console")
+def test_commands_print_what_is_shown(page, service, tmp_path):
+    folder = working_folder(page, tmp_path)
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        command, _, shown = step.partition("\n")
+        assert shell(command, folder, service.url).strip() == shown.strip(), command
+
+
+@each_page("pycon")
+def test_python_sessions_print_what_is_shown(page, service):
+    text = "\n".join(blocks(page, "pycon")).replace("http://localhost:8000", service.url)
+    session = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner().run(session) == (0, len(session.examples))
+
+
+@pytest.mark.parametrize(
+    "block", blocks(OPERATIONS_PAGE, "text"), ids=lambda block: block.split()[2]
+)
+def test_the_three_forms_of_an_operation_agree(block, service, monkeypatch):
+    monkeypatch.chdir(folder := ROOT / "examples/documents")
+    forms = dict(line.split(maxsplit=1) for line in block.splitlines())
+    [shell_setup], [python_setup] = blocks(OPERATIONS_PAGE, "sh"), blocks(OPERATIONS_PAGE, "python")
+    exec(python_setup, names := {})
+    expected = eval(forms["python"], names).model_dump(mode="json")
+    for command in (forms["shell"] + " --json", forms["curl"]):
+        assert (
+            json.loads(shell(shell_setup + command, folder, service.url, subprocess.DEVNULL))
+            == expected
+        )
+
+
+def test_the_readme_shows_the_real_file_and_picture():
+    documents = ROOT / "examples/documents"
+    assert blocks(ROOT / "README.md", "json") == [(documents / "blur.json").read_text()]
+    pitched = kmeta.read_document((documents / "pitched.json").read_bytes())
+    assert (ROOT / "docs/view.svg").read_text() == kmeta.draw(pitched, [100, 200], [50, 60]).svg
+
+
+def test_every_code_operation_and_setting_is_documented():
+    rows = set(
+        re.findall(r"^\| `(\w+)` \| (\w+) \|", (ROOT / "docs/codes.md").read_text(), re.MULTILINE)
+    )
+    findings = {(code, "error") for code in ERROR_CODES} | {
+        (code, "warning") for code in WARNING_CODES
+    }
+    assert rows == findings | {(code, str(status)) for code, status in STATUS_BY_CODE.items()}
+    assert set(re.findall(r"/v1/(\w+)", OPERATIONS_PAGE.read_text())) == set(OPERATIONS)
+    variables = re.findall(
+        r"^\| `KMETA_(\w+)`", (ROOT / "docs/deployment.md").read_text(), re.MULTILINE
+    )
+    assert [name.lower() for name in variables] == list(Settings.model_fields)
+
+
+@each_page()
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings
+            ]
+
+
+@pytest.mark.skipif(shutil.which("cc") is None, reason="no C compiler is installed")
+def test_the_c_reader_takes_the_golden_blobs_and_no_damaged_one(tmp_path):
+    [source] = blocks(ROOT / "docs/blobs.md", "c")
+    command = [
+        "cc",
+        "-x",
+        "c",
+        "-Wall",
+        "-Werror",
+        "-shared",
+        "-fPIC",
+        "-o",
+        tmp_path / "reader.so",
+        "-",
+    ]
+    subprocess.run(command, input=source, text=True, check=True)
+    body_size = ctypes.CDLL(tmp_path / "reader.so").kmeta_body_size
+    body_size.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p]
+    body_size.restype = ctypes.c_int64
+    for blob in map(Path.read_bytes, GOLDEN_BLOBS):
+        magic = kmeta.decode(blob).doc.MAGIC.encode()
+        assert body_size(blob, len(blob), magic) == len(blob) - 24
+        for at in range(len(blob)):
+            assert (
+                body_size(blob[:at] + bytes([blob[at] ^ 1]) + blob[at + 1 :], len(blob), magic)
+                == -1
+            )
