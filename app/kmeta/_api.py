@@ -6,18 +6,17 @@ from kmeta.analysis.warp import WarpResult
 from kmeta.client import Client
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
-from kmeta.core.layout import Layout
 from kmeta.core.problem import Problem
 from kmeta.kinds.acl.shader import AclParamsResult, AclWorkitemResult
 from kmeta.kinds.acl.tensor import AclTensor, Padding
 from kmeta.kinds.acl.window import AccessBox, AclWindowResult, WindowAxis
 from kmeta.kinds.array.model import Array
-from kmeta.kinds.base import Document
 from kmeta.kinds.beignet.editor import ImageEdit, ImageSetEditor
 from kmeta.kinds.beignet.image_set import Image, ImageSet, IndexEntry
 from kmeta.kinds.beignet.program import GbeProgram
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.devices import Device
+from kmeta.kinds.document import Document
 from kmeta.kinds.halide.buffer import Buffer
 from kmeta.kinds.halide.parts import Dimension, HalideType
 from kmeta.kinds.halide.pipeline import Pipeline, RequiredRegion
@@ -75,7 +74,6 @@ __all__ = [
     "InspectResult",
     "Kernel",
     "KmetaError",
-    "Layout",
     "LocalAccessor",
     "LocateResult",
     "Location",

@@ -132,10 +132,8 @@ def test_markup_in_a_name_stays_text_and_tiles_meet_a_device(page):
 
 
 def test_a_bad_document_clears_the_old_answers(page):
-    paste(page, '{"kind": "array",}')
-    expect(page.locator("#source-refusal")).to_contain_text(
-        "line 1, column 18: JSON allows no comma"
-    )
+    paste(page, '{"kind": "array" 7}')
+    expect(page.locator("#source-refusal")).to_contain_text("line 1, column 18: Expecting ','")
     expect(page.locator("#summary")).to_be_hidden()
     expect(page.locator("#save-blob")).to_be_disabled()
 

@@ -16,7 +16,7 @@ from kmeta.core.text import clipped, printable
 
 if TYPE_CHECKING:
     from kmeta.core.model import Result
-    from kmeta.kinds.base import Document
+    from kmeta.kinds.document import Document
     from kmeta.operations.calls import Calls
 
 EXIT_INVALID = 1

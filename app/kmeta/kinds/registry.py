@@ -5,9 +5,10 @@ from typing import Annotated, TypeVar, get_args
 from kmeta.core.errors import KmetaError
 from kmeta.core.model import Model
 from kmeta.core.text import listed, quoted
-from kmeta.kinds.base import Croppable, Derived, Document, Strided
 from kmeta.kinds.beignet.program import GbeProgram
+from kmeta.kinds.document import Document
 from kmeta.kinds.kernel.model import ArgumentKinds, Kernel
+from kmeta.kinds.strided import Croppable, Derived, Strided
 from kmeta.kinds.union import ByKind
 from kmeta.wire.formats import looks_like_text, parse_json
 from kmeta.wire.reader import Reader, damaged

@@ -4,43 +4,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from kmeta.core.errors import malformed
-from kmeta.core.expression_parser import NAME_PATTERN, parse_expression
+from kmeta.core.expression_parser import parse_expression
 from kmeta.core.expressions import ISL_SYNTAX, Expression
 from kmeta.core.findings import Finding
 from kmeta.core.integers import Positive, UInt32
 from kmeta.core.layout import Layout, dense_byte_strides
-from kmeta.core.limits import MAX_LOOPS, MAX_TEXT_CHARS
-from kmeta.core.model import AnyCase, Model, PerAxis, Text, at_most
+from kmeta.core.limits import MAX_LOOPS
+from kmeta.core.model import AnyCase, Model, PerAxis, at_most
 from kmeta.core.text import pointer, quoted, suggestion
-from kmeta.kinds.base import Strided, Target
+from kmeta.kinds.document import Target
+from kmeta.kinds.names import IndexExpression, Name, check_unique
+from kmeta.kinds.strided import Strided
 
 if TYPE_CHECKING:
     from kmeta.analysis.offsets import Lattice
 
 
-def _number_as_text(value: object) -> object:
-    return str(value) if type(value) is int and value.bit_length() <= 64 else value
-
-
-Name = Annotated[str, Field(strict=True, max_length=MAX_TEXT_CHARS, pattern=f"^{NAME_PATTERN}$")]
-IndexExpression = Annotated[
-    Text, BeforeValidator(_number_as_text, json_schema_input_type=Text | int)
-]
-
 _ISL_WORDS = {
     "and", "ceil", "ceild", "exists", "false", "floor", "floord", "implies", "infinity", "infty",
     "max", "min", "mod", "nan", "not", "or", "rat", "true",
 }  # fmt: skip
-
-
-def check_unique(names: Sequence[str], path: str) -> None:
-    if len(set(names)) < len(names):
-        position = next(place for place, name in enumerate(names) if name in names[:place])
-        detail = f"the name {quoted(names[position])} is used twice"
-        raise malformed(detail, f"{path}/{position}")
 
 
 def with_row_padding(sizes: Sequence[int], row_padding: int) -> list[int]:

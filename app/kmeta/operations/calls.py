@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kmeta.core.budget import Budget
-from kmeta.kinds.base import Document
+from kmeta.kinds.document import Document
 from kmeta.operations import memory, offsets, runtimes, storage, table, tiles, validation, views
 from kmeta.operations.operation import Operation
 

@@ -17,8 +17,9 @@ from kmeta.core.layout import Layout
 from kmeta.core.limits import MAX_BODY_BYTES
 from kmeta.core.model import Maybe, PerAxis, Result
 from kmeta.core.text import clipped, listed, quoted
-from kmeta.kinds.base import InMemory, Strided
+from kmeta.kinds.document import InMemory
 from kmeta.kinds.registry import AnyDocument, require
+from kmeta.kinds.strided import Strided
 from kmeta.operations.shared import DocumentRequest, Listed, Point
 
 

@@ -18,8 +18,8 @@ from kmeta.core.limits import MAX_OBJECT_KEYS, MAX_PACKED_POINT_BYTES
 from kmeta.core.model import Flag, Maybe, Result, Text
 from kmeta.core.text import counted, mebibytes
 from kmeta.core.validation import branch, tagged
-from kmeta.kinds.base import Strided
 from kmeta.kinds.registry import require
+from kmeta.kinds.strided import Strided
 from kmeta.operations.shared import DocumentRequest, Listed, Point
 
 

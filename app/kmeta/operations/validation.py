@@ -8,8 +8,8 @@ from kmeta.core.budget import checkpoint
 from kmeta.core.findings import Finding
 from kmeta.core.limits import MAX_FINDINGS_PER_CODE
 from kmeta.core.model import Maybe, Result
-from kmeta.kinds.base import Target
 from kmeta.kinds.devices import DeviceOrName
+from kmeta.kinds.document import Target
 from kmeta.kinds.halide.buffer import Buffer
 from kmeta.kinds.halide.pipeline import Pipeline
 from kmeta.kinds.kernel.model import Kernel

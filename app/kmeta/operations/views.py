@@ -7,9 +7,9 @@ from pydantic import Field
 from kmeta.core.findings import Finding
 from kmeta.core.integers import Coordinate, Int32, UInt64
 from kmeta.core.model import AnyCase, Flag, PerAxis
-from kmeta.kinds.base import Croppable, Derived, Rearrangeable, Strided
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.registry import converted, require
+from kmeta.kinds.strided import Croppable, Derived, Rearrangeable, Strided
 from kmeta.kinds.sycl.accessor import Accessor
 from kmeta.operations.shared import DocumentRequest, DocumentResult, Point
 

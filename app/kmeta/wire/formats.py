@@ -1,6 +1,7 @@
 """Reading JSON and MessagePack that nobody has vouched for."""
 
 import json
+import re
 from typing import Any
 
 from kmeta.core.errors import KmetaError, malformed
@@ -131,7 +132,8 @@ def _json_fault(error: json.JSONDecodeError) -> str:
     cause = next((why for starts, why in _NOT_JSON.items() if rest.startswith(starts)), error.msg)
     if not rest:
         cause = "the text ends early"
-    elif rest[0] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
+    elif re.match(r".?,\s*[]}]", error.doc[: error.pos].rstrip()[-1:] + error.doc[error.pos :]):
+        # Python points at the comma or at the bracket, depending on its version.
         cause = "JSON allows no comma after the last item"
     elif error.msg == "Extra data" and rest[0] in "[{":
         cause = "a second value follows the first; give one document"

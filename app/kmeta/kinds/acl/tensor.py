@@ -13,16 +13,9 @@ from kmeta.core.layout import Layout
 from kmeta.core.model import AnyCase, Maybe, Model, at_most
 from kmeta.core.text import listed
 from kmeta.core.validation import branch, tagged
-from kmeta.kinds.base import (
-    AllocationName,
-    BaseAddress,
-    Croppable,
-    Derived,
-    Target,
-    check_same_length,
-    inexact,
-)
+from kmeta.kinds.document import Target, check_same_length
 from kmeta.kinds.dtypes import no_such_type, type_assumed
+from kmeta.kinds.strided import AllocationName, BaseAddress, Croppable, Derived, inexact
 
 MAX_ACL_AXES = 6
 

@@ -12,7 +12,7 @@ from kmeta.core.integers import INT32_MAX, Int32, Whole
 from kmeta.core.layout import Layout
 from kmeta.core.model import Model, Result, at_most
 from kmeta.kinds.acl.tensor import MAX_ACL_AXES, AclTensor, Padding
-from kmeta.kinds.base import check_same_length
+from kmeta.kinds.document import check_same_length
 
 Step = Annotated[int, Whole(1, INT32_MAX)]
 

@@ -9,15 +9,9 @@ from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.integers import INT64_MAX, INT64_MIN, Int64, Positive, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.model import AnyCase, Maybe, PerAxis, Text
-from kmeta.kinds.base import (
-    AllocationName,
-    BaseAddress,
-    Derived,
-    Rearrangeable,
-    check_same_length,
-    left_behind,
-)
+from kmeta.kinds.document import check_same_length
 from kmeta.kinds.dtypes import BYTES_BY_DTYPE, alignment_of, full_dtype_name
+from kmeta.kinds.strided import AllocationName, BaseAddress, Derived, Rearrangeable, left_behind
 
 
 def _element_bytes(fields: dict[str, Any]) -> int:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kmeta.wire.records import (
+from kmeta.wire.fields import (
     I32,
     U8,
     U16,
@@ -10,20 +10,14 @@ from kmeta.wire.records import (
     U64,
     Boolean,
     Chars,
-    Counted,
-    Fields,
     Fixed,
-    Flagged,
     Hex,
     Integer,
-    Prefaced,
-    Record,
-    Several,
     Signature,
     Sized,
     String,
-    Table,
 )
+from kmeta.wire.records import Counted, Fields, Flagged, Prefaced, Record, Several, Table
 
 SLOT_FIELDS = (
     "width_slot",

@@ -9,7 +9,6 @@ from kmeta.core.errors import malformed
 from kmeta.core.findings import Finding
 from kmeta.core.model import AnyCase, Maybe
 from kmeta.core.text import clipped
-from kmeta.kinds.base import Document, Target
 from kmeta.kinds.beignet.image_set import ImageSet
 from kmeta.kinds.beignet.layouts import OUTDATED_PROGRAM_LAYOUTS, PROGRAM_LAYOUTS, RELEASES
 from kmeta.kinds.beignet.parts import (
@@ -22,6 +21,7 @@ from kmeta.kinds.beignet.parts import (
 )
 from kmeta.kinds.beignet.program_rules import program_findings
 from kmeta.kinds.description import DescribeResult
+from kmeta.kinds.document import Document, Target
 from kmeta.wire.reader import Reader, damaged
 from kmeta.wire.records import read_whole, write_whole
 

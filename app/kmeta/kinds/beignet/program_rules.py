@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from kmeta.core.findings import Finding, finding
 from kmeta.core.text import quoted
-from kmeta.kinds.base import Target
 from kmeta.kinds.beignet.image_set import SLOTS, ImageSet
 from kmeta.kinds.beignet.layouts import RELEASES
 from kmeta.kinds.beignet.parts import GbeKernel
+from kmeta.kinds.document import Target
 
 if TYPE_CHECKING:
     from kmeta.kinds.beignet.program import GbeProgram

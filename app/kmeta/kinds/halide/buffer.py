@@ -10,11 +10,12 @@ from kmeta.core.findings import Finding, finding
 from kmeta.core.integers import INT32_MAX, INT32_MIN, UINT64_MAX, Address, UInt64
 from kmeta.core.layout import Layout
 from kmeta.core.model import AnyCase, Flag, PerAxis
-from kmeta.kinds.base import AllocationName, Derived, Rearrangeable, Target, inexact, left_behind
+from kmeta.kinds.document import Target
 from kmeta.kinds.dtypes import alignment_of, no_such_type, type_assumed
 from kmeta.kinds.halide.parts import Dimension, HalideType
 from kmeta.kinds.halide.pipeline import entry_findings
 from kmeta.kinds.halide.rules import descriptor_findings
+from kmeta.kinds.strided import AllocationName, Derived, Rearrangeable, inexact, left_behind
 
 _HOST_DIRTY_BIT, _DEVICE_DIRTY_BIT = 1, 2
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from kmeta.core.findings import Finding, finding
 from kmeta.core.integers import INT32_MAX, INT64_MAX, Int32, Positive, Whole
 from kmeta.core.model import Flag, Maybe, Model, PerAxis
-from kmeta.kinds.base import check_same_length
+from kmeta.kinds.document import check_same_length
 from kmeta.kinds.halide.parts import HalideType
 from kmeta.kinds.halide.rules import device_faults
 

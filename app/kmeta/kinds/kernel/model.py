@@ -17,14 +17,16 @@ from kmeta.core.model import AnyCase, Flag, Maybe, Model, PerAxis, Text, at_most
 from kmeta.core.text import clipped, counted, pointer, quoted
 from kmeta.kinds.acl.tensor import AclTensor
 from kmeta.kinds.array.model import Array
-from kmeta.kinds.base import InMemory, Strided, Target
 from kmeta.kinds.beignet.image_set import ImageSet
 from kmeta.kinds.description import DescribeResult
+from kmeta.kinds.document import InMemory, Target
 from kmeta.kinds.halide.buffer import Buffer
+from kmeta.kinds.names import IndexExpression, Name, check_unique
+from kmeta.kinds.strided import Strided
 from kmeta.kinds.sycl.accessor import Accessor
 from kmeta.kinds.sycl.image import ImageAccessor
 from kmeta.kinds.sycl.local import LocalAccessor
-from kmeta.kinds.tile import IndexExpression, Name, Tile, check_unique
+from kmeta.kinds.tile import Tile
 from kmeta.kinds.union import ByKind
 
 ArgumentKinds = (

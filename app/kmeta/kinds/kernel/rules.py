@@ -8,7 +8,7 @@ from kmeta.analysis.proof import Iterations
 from kmeta.core.findings import Finding, finding
 from kmeta.core.layout import Layout
 from kmeta.core.text import quoted
-from kmeta.kinds.base import Target
+from kmeta.kinds.document import Target
 from kmeta.kinds.kernel.bounds import ArgumentBounds
 from kmeta.kinds.kernel.model import Argument, Kernel
 

@@ -10,13 +10,12 @@ from kmeta.core.findings import Finding, finding
 from kmeta.core.integers import UInt32, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.model import AnyCase, Flag
-from kmeta.kinds.base import (
+from kmeta.kinds.document import Target, check_same_length
+from kmeta.kinds.strided import (
     AllocationName,
     BaseAddress,
     Croppable,
     Derived,
-    Target,
-    check_same_length,
     inexact,
     left_behind,
 )

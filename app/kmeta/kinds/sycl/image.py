@@ -11,7 +11,8 @@ from kmeta.core.integers import UINT64_MAX, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.model import AnyCase, Maybe, Text, at_most
 from kmeta.core.text import counted, quoted, suggestion
-from kmeta.kinds.base import AllocationName, BaseAddress, Strided, Target
+from kmeta.kinds.document import Target
+from kmeta.kinds.strided import AllocationName, BaseAddress, Strided
 from kmeta.kinds.sycl.common import (
     MAX_SYCL_AXES,
     Mode,

@@ -10,7 +10,8 @@ from kmeta.core.findings import Finding
 from kmeta.core.integers import UInt32
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.model import AnyCase
-from kmeta.kinds.base import AllocationName, BaseAddress, Strided, Target
+from kmeta.kinds.document import Target
+from kmeta.kinds.strided import AllocationName, BaseAddress, Strided
 from kmeta.kinds.sycl.common import Properties, Range, range_getters
 
 

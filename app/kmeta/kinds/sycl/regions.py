@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding, finding
 from kmeta.core.layout import Layout, dense_byte_strides
-from kmeta.kinds.base import inexact
+from kmeta.kinds.strided import inexact
 from kmeta.kinds.sycl.common import MAX_SYCL_AXES
 
 

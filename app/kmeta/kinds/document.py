@@ -1,0 +1,122 @@
+"""What every document can do.
+
+Operations ask for an ability with `require`, so that nothing outside `kinds/` switches on a kind.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import ConfigDict
+
+from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.findings import Finding
+from kmeta.core.layout import Layout
+from kmeta.core.model import Model
+from kmeta.kinds.description import DescribeResult
+from kmeta.kinds.devices import Device
+from kmeta.wire.formats import parse_json
+from kmeta.wire.frame import damaged_body, read_frame, write_frame
+from kmeta.wire.reader import Reader, magic_bytes
+
+if TYPE_CHECKING:
+    from kmeta.kinds.halide.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a document is going, which decides the rules beyond its own."""
+
+    pipeline: "Pipeline | None" = None
+    device: Device | None = None
+
+
+def _require_kind(schema: dict[str, Any]) -> None:
+    schema["required"] = ["kind", *schema.get("required", [])]
+
+
+class Document(Model):
+    """One piece of kernel metadata, with a JSON form and a binary form."""
+
+    model_config = ConfigDict(json_schema_extra=_require_kind)
+
+    MAGIC: ClassVar[str]
+
+    kind: str
+
+    @classmethod
+    def kind_name(cls) -> str:
+        return str(cls.model_fields["kind"].default)
+
+    def to_json(self, *, indent: int | None = None) -> str:
+        return self.model_dump_json(indent=indent)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+        return cls.from_data(parse_json(data))
+
+    def to_bytes(self) -> bytes:
+        """The blob. Equal documents give equal bytes."""
+        fields = _stored_form(self)
+        del fields["kind"]
+        return write_frame(self.MAGIC, fields)
+
+    @classmethod
+    def from_bytes(cls, blob: bytes | bytearray | memoryview) -> Self:
+        return cls.read_blob(Reader(bytes(blob)))
+
+    @classmethod
+    def claims_blob(cls, blob: bytes) -> bool:
+        """Whether the first bytes say that the blob is of this kind."""
+        return blob.startswith(magic_bytes(cls.MAGIC))
+
+    @classmethod
+    def read_blob(cls, reader: Reader) -> Self:
+        fields = read_frame(reader, cls.MAGIC)
+        try:
+            return cls.from_data(fields)
+        except KmetaError as refusal:
+            raise damaged_body(refusal) from None
+
+    @abstractmethod
+    def description(self) -> DescribeResult: ...
+
+    @abstractmethod
+    def findings(self, target: Target) -> Iterator[Finding]:
+        """All that is wrong with the document, in the order in which upstream would notice."""
+
+
+class InMemory(Document):
+    """A document that places one or more views in memory."""
+
+    @abstractmethod
+    def views(self) -> Mapping[str | None, Layout]:
+        """The layouts by name; a document that is one view has no name for it."""
+
+    @abstractmethod
+    def picture(self, highlight: Layout | None) -> str: ...
+
+
+def check_same_length(model: Model, reference: str, *others: str) -> None:
+    """Refuse per-axis lists that disagree about the number of axes."""
+    rank = len(getattr(model, reference))
+    for name in others:
+        values = getattr(model, name)
+        if values is not None and len(values) != rank:
+            detail = f"{name} has {len(values)} values and {reference} has {rank}; they must match"
+            raise malformed(detail, f"/{name}")
+
+
+def _stored_form(value: Any) -> Any:
+    """Keys sorted, and without the fields that are at a constant default."""
+    if isinstance(value, Model):
+        return {
+            name: _stored_form(getattr(value, name))
+            for name, field in sorted(type(value).model_fields.items())
+            if name == "kind" or getattr(value, name) != field.default
+        }
+    if isinstance(value, dict):
+        return dict(sorted(value.items()))
+    return [_stored_form(item) for item in value] if isinstance(value, list) else value
