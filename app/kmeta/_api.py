@@ -1,55 +1,64 @@
 """Every public name of the library. `kmeta` loads this module when one is first used."""
 
 from kmeta.analysis.locate import Location
-from kmeta.analysis.overlap import OverlapResult
+from kmeta.analysis.overlap import OverlapResult, OverlapWitness
 from kmeta.analysis.warp import WarpResult
 from kmeta.client import Client
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
 from kmeta.core.problem import Problem
 from kmeta.kinds.acl.shader import AclParamsResult, AclWorkitemResult
-from kmeta.kinds.acl.tensor import AclTensor, Padding
-from kmeta.kinds.acl.window import AccessBox, AclWindowResult, WindowAxis
+from kmeta.kinds.acl.tensor import AclPadding, AclTensor
+from kmeta.kinds.acl.window import AclAccessBox, AclWindowAxis, AclWindowResult
 from kmeta.kinds.array.model import Array
 from kmeta.kinds.beignet.editor import ImageEdit, ImageSetEditor
-from kmeta.kinds.beignet.image_set import Image, ImageSet, IndexEntry
+from kmeta.kinds.beignet.image_set import BeignetImage, BeignetIndexEntry, ImageSet
 from kmeta.kinds.beignet.program import GbeProgram
-from kmeta.kinds.description import DescribeResult
+from kmeta.kinds.description import ArgumentDescription, DescribeResult
 from kmeta.kinds.devices import Device
 from kmeta.kinds.document import Document
 from kmeta.kinds.halide.buffer import Buffer
-from kmeta.kinds.halide.parts import Dimension, HalideType
+from kmeta.kinds.halide.parts import HalideDimension, HalideType
 from kmeta.kinds.halide.pipeline import Pipeline, RequiredRegion
 from kmeta.kinds.kernel.model import Argument, Kernel, Loop
-from kmeta.kinds.kernel.tiles import FitResult, TileResult
+from kmeta.kinds.kernel.tiles import ArgumentTile, FitResult, Fitting, TileResult, Untiled
 from kmeta.kinds.registry import read_document
 from kmeta.kinds.sycl.accessor import Accessor
 from kmeta.kinds.sycl.image import ImageAccessor
 from kmeta.kinds.sycl.local import LocalAccessor
-from kmeta.kinds.sycl.sampling import Sampler
+from kmeta.kinds.sycl.sampling import Sample, Sampler, TexelWeight
 from kmeta.kinds.tile import Tile, TileBound
-from kmeta.operations.batching import BatchResult
+from kmeta.operations.batching import BatchItem, BatchResult
 from kmeta.operations.calls import LocalCalls
 from kmeta.operations.memory import DrawResult, LocateResult
 from kmeta.operations.offsets import OffsetsResult
 from kmeta.operations.runtimes import SampleResult
 from kmeta.operations.shared import DocumentResult
-from kmeta.operations.storage import DiffResult, InspectResult
-from kmeta.operations.tiles import DevicesResult
+from kmeta.operations.storage import BlobField, Change, DiffResult, InspectResult
+from kmeta.operations.tiles import DevicesResult, NamedDevice
 from kmeta.operations.validation import ValidateResult
 from kmeta.operations.views import ConvertResult, CropResult
 
 __all__ = [
-    "AccessBox",
     "Accessor",
+    "AclAccessBox",
+    "AclPadding",
     "AclParamsResult",
     "AclTensor",
+    "AclWindowAxis",
     "AclWindowResult",
     "AclWorkitemResult",
     "Argument",
+    "ArgumentDescription",
+    "ArgumentTile",
     "Array",
+    "BatchItem",
     "BatchResult",
+    "BeignetImage",
+    "BeignetIndexEntry",
+    "BlobField",
     "Buffer",
+    "Change",
     "Client",
     "ConvertResult",
     "CropResult",
@@ -57,20 +66,19 @@ __all__ = [
     "Device",
     "DevicesResult",
     "DiffResult",
-    "Dimension",
     "Document",
     "DocumentResult",
     "DrawResult",
     "Finding",
     "FitResult",
+    "Fitting",
     "GbeProgram",
+    "HalideDimension",
     "HalideType",
-    "Image",
     "ImageAccessor",
     "ImageEdit",
     "ImageSet",
     "ImageSetEditor",
-    "IndexEntry",
     "InspectResult",
     "Kernel",
     "KmetaError",
@@ -78,20 +86,23 @@ __all__ = [
     "LocateResult",
     "Location",
     "Loop",
+    "NamedDevice",
     "OffsetsResult",
     "OverlapResult",
-    "Padding",
+    "OverlapWitness",
     "Pipeline",
     "Problem",
     "RequiredRegion",
+    "Sample",
     "SampleResult",
     "Sampler",
+    "TexelWeight",
     "Tile",
     "TileBound",
     "TileResult",
+    "Untiled",
     "ValidateResult",
     "WarpResult",
-    "WindowAxis",
     "acl_params",
     "acl_window",
     "acl_workitem",

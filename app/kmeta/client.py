@@ -48,6 +48,8 @@ class Client(Calls):
     ) -> None:
         import httpx
 
+        if not isinstance(url, str):
+            raise malformed(f"the service's URL is a string; found {quoted(url)}")
         token = (os.environ.get("KMETA_TOKEN", "") if token is None else token).strip()
         if not (token.isascii() and token.isprintable()):
             raise malformed("the token must be printable ASCII")

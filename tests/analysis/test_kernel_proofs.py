@@ -48,9 +48,11 @@ def test_verdicts_witnesses_and_cures_against_enumeration(doc):
         assert shortfalls(witness["point"])[side] == missing
         assert witness["padding"] == {"axis": 0, side: missing}
         assert witness["address"] == 4096 + 3 * (witness["point"][0] - first)
+        guarded = reached({**doc, "where": [*doc["where"], witness["guard"]]})
+        assert side not in shortfalls(guarded[1])
         if cure := witness.get("loop"):
             loops = [cure if loop["name"] == cure["name"] else loop for loop in doc["loops"]]
-            assert side not in shortfalls(reached({**doc, "loops": loops})[1])
+            assert reached({**doc, "loops": loops}) == guarded
 
 
 def test_the_blur_reads_into_the_next_allocation():
@@ -115,3 +117,10 @@ def test_a_guard_that_is_an_equation_with_no_unit_coefficient_on_the_index():
     argument = {"name": "A", "doc": array([2]), "reads": [["j"]]}
     doc = kernel({"i": (7, None, -2), "j": (8, None, -3)}, argument, where=["max(i - 2*j, 0) == 2"])
     assert only(kmeta.validate(doc), "out_of_bounds").witness["iteration"] == {"i": -2, "j": -2}
+
+
+def test_a_grid_that_overshoots_is_told_to_guard_and_not_to_drop_threads():
+    argument = {"name": "A", "doc": array([1000]), "writes": [["256*bx + tx"]]}
+    finding = only(kmeta.validate(kernel({"bx": (4,), "tx": (256,)}, argument)), "out_of_bounds")
+    assert "guard it with 256*bx + tx <= 999" in finding.message
+    assert "loop" not in finding.witness

@@ -108,3 +108,12 @@ def test_interleaved_arguments_each_get_their_own_bytes():
     ]
     found = kmeta.locate(kernel({}, *planes), [68, 69, 70]).locations
     assert [(one.argument, one.point) for one in found] == [("r", [1]), ("g", [1]), ("b", [1])]
+
+
+def test_what_a_report_says_beyond_the_address_is_passed_on():
+    misaligned = "Invalid __global__ read of size 16 bytes\nAddress 0x602000000004 is misaligned\n"
+    shared = "Invalid __shared__ write of size 4 bytes\nAddress 0x400 is out of bounds\n"
+    result = kmeta.locate(PLACED, text=misaligned + shared)
+    assert [one.access_size for one in result.locations] == [16, 4]
+    assert codes(result) == ["misaligned", "other_address_space"]
+    assert not kmeta.locate(PLACED, text=COMPUTE_SANITIZER).findings

@@ -135,10 +135,22 @@ def test_validate_gates_a_job(arguments, status):
 def test_validate_goes_on_after_a_file_that_it_cannot_read():
     run = cli("validate", saved("broken", []), "image.bin", "image.json", "--json")
     assert run.stderr.startswith("kmeta: broken: malformed_request")
-    assert [json.loads(line)["file"] for line in run.stdout.splitlines()] == [
-        "image.bin",
-        "image.json",
+    lines = map(json.loads, run.stdout.splitlines())
+    assert [(line["file"], "error" in line) for line in lines] == [
+        ("broken", True),
+        ("image.bin", False),
+        ("image.json", False),
     ]
+
+
+def test_tiles_can_gate_a_job():
+    for copies, status in (("2", 0), ("3", 1)):
+        assert (
+            cli(
+                "tile", "matmul.json", "--device", "sm_86", "--copies", copies, "--strict"
+            ).exit_code
+            == status
+        )
 
 
 @pytest.mark.parametrize(
@@ -155,6 +167,13 @@ def test_validate_goes_on_after_a_file_that_it_cannot_read():
         (["tile", "matmul.json", "--device", "sm_99"], "known: cuda"),
         (["warp", "image.json", "--along", "2"], "no axis 2"),
         (["warp", "image.json"], "--along"),
+        (["warp", "matmul.json", "--along", "0"], "does not apply to kernel"),
+        (["locate", "image.json", "--addresses", "00001000"], "leading zero"),
+        (["validate", "--shape", "", "--dtype", "f32"], "empty"),
+        (["tile", "matmul.json", "--device", "86"], "sm_86"),
+        (["draw", "image.json", "-o", "image.json"], ".svg"),
+        (["offsets", "image.json", "--points", "0,0", "-o", "image.json"], ".npy"),
+        (["diff", "image.json", "-"], "at /other"),
         (["locate", "image.json"], "no faulting address"),
         (["encode", "image.json", "-o", "no/such/folder"], "no/such/folder: No such file"),
         (["serve", "--port", "70000"], "--port"),

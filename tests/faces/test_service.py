@@ -209,3 +209,17 @@ def test_devices(service, client):
     assert client.devices() == kmeta.devices()
     opencl = {"name": "opencl", "local_memory_size": 32768, "base_alignment": 128}
     assert opencl in service.http.get("/v1/devices").json()["devices"]
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "headers", "words"),
+    [
+        ("validate?device=opencl", DESCRIBE.encode(), {}, "query string"),
+        ("describe", json.dumps(array([4])).encode(), {}, '{"doc": …}'),
+        ("describe", kmeta.encode(array([4])), {}, "decode a blob first"),
+        ("describe", DESCRIBE.encode(), {"Content-Encoding": "gzip"}, "compressed"),
+    ],
+    ids=["query", "bare document", "blob", "gzip"],
+)
+def test_a_slip_over_http_is_named(service, route, body, headers, words):
+    assert words in problem(service.post(route, body, headers=headers), 422)["detail"]

@@ -2,7 +2,9 @@ import inspect
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import kmeta
@@ -95,3 +97,35 @@ def test_findings_past_the_limit_are_counted():
     image = {"register": 1, "arg_index": 0, "index": 2}
     result = kmeta.validate({"kind": "image_set", "images": [image] * 1101})
     assert (len(result.findings), result.omitted_findings, result.valid) == (2000, 200, False)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (lambda: kmeta.crop(array([4, 5]), [0, 0], {3, 2}), "no order"),
+        (lambda: kmeta.Array(shape={5, 4}, dtype="f32"), "no order"),
+        (lambda: kmeta.offsets(array([4, 5]), np.nonzero(np.eye(2))), "argwhere"),
+        (lambda: kmeta.offsets(array([4, 5]), [1, 2]), "each item of points"),
+        (lambda: kmeta.describe(np.zeros(3)), "from_object"),
+        (lambda: kmeta.describe("file.json"), "read_document"),
+        (lambda: kmeta.describe(array(["4"])), "without quotes"),
+        (lambda: kmeta.read_document(Path("file.json")), "read_bytes"),
+        (lambda: kmeta.Array.from_bytes("text"), "read_bytes"),
+        (lambda: kmeta.Array.from_json('{"name": "", "kind": "kernel"}'), "'kernel'"),
+        (lambda: kmeta.Array(**array([4])).model_copy(update={"dtype": "f33"}), "unknown dtype"),
+        (lambda: kmeta.validate(array([4]), device=49152), "local_memory_size"),
+        (lambda: kmeta.Client(None), "URL"),
+    ],
+)
+def test_a_slip_in_python_is_named(mistake, words):
+    with refused("malformed_request", saying=words):
+        mistake()
+
+
+def test_python_values_mean_what_they_seem_to():
+    doc = kmeta.Array(shape=[4], dtype=np.dtype("f2"), allocation_size=8)
+    assert doc.model_copy(update={"dtype": np.float16}) == kmeta.read_document(doc.to_json())
+    assert kmeta.validate(doc)
+    assert not kmeta.validate(doc.model_copy(update={"dtype": "f32"}))
+    assert kmeta.offsets(doc, np.array([[1], [2]])) == kmeta.offsets(doc, [[1], [2]])
+    assert kmeta.offsets(doc, np.array([[1], [2]])) != kmeta.offsets(doc, [[1], [3]])

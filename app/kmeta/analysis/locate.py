@@ -16,6 +16,9 @@ Region = Literal["element", "padding", "before", "after"]
 class Access(NamedTuple):
     address: int
     size_bytes: int
+    # What a sanitizer's report has said of it.
+    is_misaligned: bool = False
+    is_on_chip: bool = False
 
 
 class Location(Result):

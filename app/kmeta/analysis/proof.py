@@ -1,7 +1,7 @@
 """Proving that an expression stays at or below 0 in every iteration that runs."""
 
 from collections.abc import Sequence
-from fractions import Fraction
+from itertools import product
 
 from kmeta.analysis.nest import LoopRange
 from kmeta.analysis.solver import ask_isl
@@ -33,29 +33,34 @@ class Iterations:
         return iteration
 
     def curing_range(self, excess: Expression) -> LoopRange | None:
-        """A shorter range for one loop that is proved to cure the fault, keeping the most."""
+        """A shorter range for one loop that drops all the failing iterations, and no others."""
         names = excess.names
-        cures = [
-            (Fraction(shorter.extent, loop.extent), shorter)
-            for loop in self._loops
-            if loop.name in names
-            for keep_start in (True, False)
-            if (shorter := self._longest_safe(loop, excess, keep_start)).extent
-        ]
-        return max(cures, key=lambda cure: cure[0])[1] if cures else None
+        for loop, keep_start in product(self._loops, (True, False)):
+            if loop.name in names:
+                kept, dropped = self._split_where_safe(loop, excess, keep_start)
+                if kept.extent and self._excess_over(dropped, excess)[0] > 0:
+                    return kept
+        return None
 
-    def _longest_safe(self, loop: LoopRange, excess: Expression, keep_start: bool) -> LoopRange:
-        def shortened(extent: int) -> LoopRange:
-            start = loop.min if keep_start else loop.min + loop.extent - extent
-            return LoopRange(loop.name, start, extent)
+    def _split_where_safe(
+        self, loop: LoopRange, excess: Expression, keep_start: bool
+    ) -> tuple[LoopRange, LoopRange]:
+        def split(kept: int) -> tuple[LoopRange, LoopRange]:
+            cut = kept if keep_start else loop.extent - kept
+            head = LoopRange(loop.name, loop.min, cut)
+            tail = LoopRange(loop.name, loop.min + cut, loop.extent - cut)
+            return (head, tail) if keep_start else (tail, head)
 
         safe, unsafe = 0, loop.extent
         while unsafe - safe > 1:
             checkpoint()
             middle = (safe + unsafe) // 2
-            ranges: dict[str, Interval] = {**self._ranges, loop.name: shortened(middle).interval}
-            safe, unsafe = (safe, middle) if excess.interval(ranges)[1] > 0 else (middle, unsafe)
-        return shortened(safe)
+            fails = self._excess_over(split(middle)[0], excess)[1] > 0
+            safe, unsafe = (safe, middle) if fails else (middle, unsafe)
+        return split(safe)
+
+    def _excess_over(self, part: LoopRange, excess: Expression) -> Interval:
+        return excess.interval({**self._ranges, part.name: part.interval})
 
     def _is_plainly_safe(self, excess: Expression) -> bool:
         # Where a guard's margin is 0 or more, adding it can only raise the excess.

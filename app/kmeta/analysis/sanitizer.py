@@ -1,18 +1,21 @@
 """Finding the faulting accesses in a compute-sanitizer or AddressSanitizer report."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 from kmeta.analysis.locate import Access
 from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.findings import Finding, finding
 from kmeta.core.limits import MAX_LISTED_POINTS
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,16}m")
 _CLUE = re.compile(
     r"""
-      \b(?:read|write|atomic|access)\ of\ size\ (?P<size>[0-9]{1,20})
-        (?:\ at\ (?P<sized_address>0x[0-9a-f]{1,16})\b)?
+      (?P<on_chip>__(?:shared|local)__\ )?\b(?:read|write|atomic|access)\ of\ size\ (?P<size>[0-9]{1,20})
+        (?:\ at\ (?P<sized_address>0x[0-9a-f]{1,16})\b(?!\ in\ ))?
     | (?<!allocation\ )\b(?:access\ at|access\ to|address)[ \t]{1,8}(?P<address>0x[0-9a-f]{1,16})\b
-        (?:\ of\ size\ (?P<later_size>[0-9]{1,20}) | (?P<remark>\ is\ located))?
+        (?:\ of\ size\ (?P<later_size>[0-9]{1,20})
+          | \ is\ (?P<remark>located|a\ wild\ pointer|misaligned))?
     """,
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
@@ -21,18 +24,22 @@ _CLUE = re.compile(
 def accesses_in(report: str, default_size: int) -> list[Access]:
     """compute-sanitizer gives the size, then the address; AddressSanitizer goes the other way."""
     accesses: list[Access] = []
-    coming_size = None
+    coming_size, is_on_chip = None, False
     for clue in _CLUE.finditer(_COLOUR.sub("", report)):
         written = clue["address"] or clue["sized_address"]
         if written is None:
-            coming_size = clue["size"]
+            coming_size, is_on_chip = clue["size"], bool(clue["on_chip"])
             continue
         size = clue["size"] or clue["later_size"] or coming_size
-        access, coming_size = Access(int(written, 16), int(size or default_size)), None
+        remark = (clue["remark"] or "").lower()
+        access = Access(
+            int(written, 16), int(size or default_size), remark == "misaligned", is_on_chip
+        )
+        coming_size, is_on_chip = None, False
         is_repeat = bool(accesses) and accesses[-1].address == access.address
         if is_repeat and clue["sized_address"]:
             accesses[-1] = access
-        elif not (is_repeat and clue["remark"]):
+        elif not (is_repeat and remark in ("located", "a wild pointer")):
             accesses.append(access)
     if not accesses:
         raise malformed(
@@ -44,3 +51,17 @@ def accesses_in(report: str, default_size: int) -> list[Access]:
         detail = f"the text is past the limit of {MAX_LISTED_POINTS:,} addresses"
         raise KmetaError("too_large", detail, "/text")
     return accesses
+
+
+def report_findings(accesses: Sequence[Access]) -> Iterator[Finding]:
+    """Faults that the place of an address does not show, each for the first access that has it."""
+    if (access := next((one for one in accesses if one.is_misaligned), None)) is not None:
+        size = access.size_bytes
+        message = f"the {size}-byte access at {access.address:#x} needs a multiple of {size}"
+        yield finding("misaligned", "/text", message, {"address": access.address})
+    if (access := next((one for one in accesses if one.is_on_chip), None)) is not None:
+        message = (
+            f"{access.address:#x} is in shared or thread-local memory, so its place among views "
+            "of global memory means nothing; locate it in the document of that memory"
+        )
+        yield finding("other_address_space", "/text", message, {"address": access.address})

@@ -24,6 +24,12 @@ def check_size(data: bytes, max_bytes: int) -> None:
         raise KmetaError("too_large", f"the input is past the limit of {mebibytes(max_bytes)}")
 
 
+def check_suffix(path: str | None, suffix: str) -> None:
+    """Refuse an output name that promises another format."""
+    if os.path.splitext(path or "")[1].lower() not in ("", suffix):
+        raise click.BadParameter(f"this command writes a {suffix} file", param_hint="-o")
+
+
 def write_output(path: str, data: bytes, *, is_binary: bool) -> None:
     if path != STANDARD_STREAM and (os.path.isfile(path) or not os.path.exists(path)):
         try:

@@ -67,9 +67,16 @@ class Invocation:
         """The document in a file or, without one, the array that the options describe."""
         if (path is None) == (not self._array):
             raise click.UsageError("Give either FILE, or an array as --shape and --dtype.")
-        return {"kind": "array", **self._array} if path is None else self.load(path)
+        return {"kind": "array", **self._array} if path is None else self._load(path)
 
-    def load(self, path: str) -> Any:
+    def other_document(self, path: str) -> Any:
+        """A second file, whose faults must not be taken for the first one's."""
+        try:
+            return self._load(path)
+        except KmetaError as refusal:
+            raise refusal.moved("", "/other") from None
+
+    def _load(self, path: str) -> Any:
         from kmeta.kinds.registry import is_blob
         from kmeta.operations.table import OPERATIONS
         from kmeta.wire.formats import parse_json

@@ -71,7 +71,7 @@ def overlap(run: Invocation, other: str | None) -> None:
     Example:
       kmeta overlap --shape 2,3 --dtype f32 --strides 2,1
     """
-    result = run.calls.overlap(run.document(), None if other is None else run.load(other))
+    result = run.calls.overlap(run.document(), None if other is None else run.other_document(other))
     fields = result.model_dump()
     if witness := fields.pop("witness", None):
         fields |= {**witness, "address": f"{witness['address']:#x}"}

@@ -84,7 +84,7 @@ def acl_params(run: Invocation, **fields: Any) -> None:
 @click.option(
     "--ids", "--id", type=values.POINTS, multiple=True, required=True, help=values.POINTS_HELP
 )
-@click.option("--relative", type=values.INTEGERS, default="", help="Elements from the item.")
+@click.option("--relative", type=values.INTEGERS, default="()", help="Elements from the item.")
 @click.option("--entries", type=values.INTEGER, default=1, help="How many the load covers, to 3.")
 @click.option("--no-step", is_flag=True, help="Use the NO_STEP macros.")
 def acl_workitem(run: Invocation, ids: Any, **fields: Any) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -39,9 +39,8 @@ def batch(run: Invocation) -> None:
 def _batch_lines(result: BatchResult) -> Iterator[str]:
     width = len(str(len(result.results) - 1))
     for number, item in enumerate(result.results):
-        outcome = (
-            item.error.to_error() if item.error else item.result and item.result.model_dump_json()
-        )
+        answer: Any = item.result
+        outcome = item.error.to_error() if item.error else answer.model_dump_json()
         yield f"{number:>{width}}  {'refused' if item.error else 'ok':7}  {outcome}"
 
 

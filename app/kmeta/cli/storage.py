@@ -96,7 +96,7 @@ def diff(run: Invocation, other: str) -> None:
     Example:
       kmeta diff image.json image.bin
     """
-    result = run.calls.diff(run.document(), run.load(other))
+    result = run.calls.diff(run.document(), run.other_document(other))
     run.show(result, _changes(result))
 
 

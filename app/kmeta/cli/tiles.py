@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeta.cli import values
-from kmeta.cli.invocation import Invocation, operation_command
+from kmeta.cli.invocation import EXIT_INVALID, Invocation, operation_command
 from kmeta.cli.text import outline, table
 from kmeta.core.text import counted
 
@@ -36,7 +36,8 @@ _copies_option = click.option(
 @operation_command(source="file")
 @click.option("--device", type=values.DEVICE, help="Hold the total against this device.")
 @_copies_option
-def tile(run: Invocation, **fields: Any) -> None:
+@click.option("--strict", is_flag=True, help="Exit with 1 unless all is tiled and fits --device.")
+def tile(run: Invocation, strict: bool, **fields: Any) -> None:
     """Size the shared-memory tiles of a kernel.
 
     \b
@@ -45,6 +46,8 @@ def tile(run: Invocation, **fields: Any) -> None:
     """
     result = run.calls.tile(run.document(), **fields)
     run.show(result, _tile_report(result))
+    if strict and (not result.fits or any(one.reason == "unbounded" for one in result.untiled)):
+        click.get_current_context().exit(EXIT_INVALID)
 
 
 def _tile_report(result: TileResult) -> Iterator[str]:
@@ -143,8 +146,8 @@ def warp(run: Invocation, points: Any, along: int | None, start: list[int] | Non
     doc = run.document()
     if along is None:
         points = values.joined(points)
-    else:
-        points = lanes_along(start or run.calls.describe(doc).mins or [], along)
+    elif (first := start or run.calls.describe(doc).mins) is not None:
+        points = lanes_along(first, along)
     result = run.calls.warp(doc, points)
     padding = f"none up to {MAX_ROW_PADDING} elements removes the conflicts"
     if result.row_padding is not None:

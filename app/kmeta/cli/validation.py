@@ -41,7 +41,7 @@ def validate(
 
     \b
     Example:
-      kmeta validate image.json matmul.json --device sm_86 --strict --ignore not_proved
+      kmeta validate image.json accessor.json --device opencl --strict --ignore self_overlap
     """
     ignored = _known_codes(ignore)
     status = 0
@@ -50,6 +50,8 @@ def validate(
             result = run.calls.validate(run.document_from(path), **fields)
         except (KmetaError, OSError) as failure:
             complain(failure, path)
+            if run.as_json and len(files) > 1:
+                click.echo(json.dumps({"file": path, "error": _problem(failure)}))
             status = EXIT_REFUSED
             continue
         findings = [one for one in result.findings if one.code not in ignored]
@@ -60,6 +62,13 @@ def validate(
         else:
             run.show(result, _report(path or "array", findings, fails, result.omitted_findings))
     click.get_current_context().exit(status)
+
+
+def _problem(failure: KmetaError | OSError) -> dict[str, Any]:
+    from kmeta.core.problem import Problem
+
+    refusal = KmetaError("not_found", str(failure)) if isinstance(failure, OSError) else failure
+    return Problem.from_error(refusal).model_dump()
 
 
 def _known_codes(options: Sequence[str]) -> set[str]:

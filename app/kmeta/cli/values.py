@@ -30,9 +30,11 @@ def _items(text: str) -> list[str]:
 def _integer(text: str) -> int:
     if re.fullmatch(r"[+-]?0[xX][0-9a-fA-F]{1,32}", text):
         return int(text, 16)
-    if whole := re.fullmatch(r"([+-]?[0-9]{1,40})(\.0*)?", text):
+    if whole := re.fullmatch(r"([+-]?(?:0|[1-9][0-9]{0,39}))(\.0{0,2})?", text):
         return int(whole[1])
-    raise click.BadParameter(f"{quoted(text)} is not a whole number, such as 640 or 0x280")
+    # A leading zero may mean hexadecimal or octal, and 4.000 or 4,096 may mean thousands.
+    wish = "such as 640 or 0x280, with no leading zero or separator"
+    raise click.BadParameter(f"{quoted(text)} is not a whole number {wish}")
 
 
 def _float(text: str) -> float:
@@ -43,6 +45,8 @@ def _float(text: str) -> float:
 
 
 def _integers(text: str) -> list[int]:
+    if not text:
+        raise click.BadParameter("the value is empty; write () for no axes")
     return [_integer(item) for item in _items(text)]
 
 
@@ -92,7 +96,9 @@ def _assignments(text: str) -> dict[str, Any]:
 def _device(text: str) -> object:
     if text.startswith("{") or text.lower().endswith(".json"):
         return _json(text)
-    return {"local_memory_size": _integer(text)} if text[:1].isdigit() else text
+    # Two or three digits are a compute capability rather than a size, and so an unknown name.
+    is_size = text[:1].isdigit() and len(text) > 3
+    return {"local_memory_size": _integer(text)} if is_size else text
 
 
 def _window(text: str) -> Any:

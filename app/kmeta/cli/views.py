@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeta.cli import values
-from kmeta.cli.files import write_output
+from kmeta.cli.files import check_suffix, write_output
 from kmeta.cli.invocation import SAVES_DOCUMENT, Invocation, operation_command
 from kmeta.cli.text import finding_lines, outline, table
 
@@ -86,6 +86,7 @@ def offsets(run: Invocation, points: Any, unchecked: bool, at: Any) -> None:
     Example:
       kmeta offsets image.json --points 0,0 --points 12,7
     """
+    check_suffix(run.output, ".npy")
     points = values.joined(points)
     place = {
         name: value[0] if isinstance(value, list) and len(value) == 1 else value
@@ -142,6 +143,7 @@ def draw(run: Invocation, **fields: Any) -> None:
     Example:
       kmeta draw image.json --min 8,8 --extent 64,64 -o view.svg
     """
+    check_suffix(run.output, ".svg")
     result = run.calls.draw(run.document(), **fields)
     if run.output is not None or not run.as_json:
         write_output(run.output or "-", result.svg.encode(), is_binary=False)

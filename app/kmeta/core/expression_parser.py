@@ -12,7 +12,7 @@ from kmeta.core.text import quoted, suggestion
 
 NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
 
-_TOKEN = re.compile(r"[A-Za-z0-9_.]+|[<>=!]=|//|&&|\S")
+_TOKEN = re.compile(r"[A-Za-z0-9_.]+|[<>=!]=|<<|>>|//|&&|\S")
 _NUMBER = re.compile(r"0[xX][0-9a-fA-F]{1,24}|0|[1-9][0-9]{0,28}")
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 # Products of 64-bit values must fit; the cap keeps "9*9*9*…" from growing without end.
@@ -151,6 +151,8 @@ class _Parser:
     def _unexpected(self, wanted: str) -> KmetaError:
         token = self._tokens[self._next]
         found = quoted(token) if token else "the end"
+        if token in (">>", "<<", "&", "|", "^"):
+            found += "; there are no bit operations, so write i>>1 as i/2 and i&31 as i%32"
         return self._refusal(f"expected {wanted}, found {found}", self._next)
 
     def _refusal(self, cause: str, token_number: int) -> KmetaError:

@@ -60,6 +60,7 @@ WARNING_CODES = frozenset(
         "index_overflow",
         "misaligned",
         "not_proved",
+        "other_address_space",
         "self_overlap",
         # Conversion
         "allocation_grown",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from kmeta.core.errors import KmetaError
+from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import MAX_AXES, MAX_TEXT_CHARS
 from kmeta.core.validation import refusal_from
 
@@ -33,6 +33,13 @@ Flag = Annotated[bool, Field(strict=True)]
 Text = Annotated[str, Field(strict=True, max_length=MAX_TEXT_CHARS)]
 
 
+def refuse_sets(fields: Mapping[str, object]) -> None:
+    """Pydantic would take a set for a list, in an order that nobody chose."""
+    for name, value in fields.items():
+        if type(value) in (set, frozenset):
+            raise malformed(f"{name} is a set, which has no order; give a list", f"/{name}")
+
+
 class Model(BaseModel):
     """Frozen, closed to unknown keys, and refusing with `KmetaError`.
 
@@ -46,6 +53,7 @@ class Model(BaseModel):
     if not TYPE_CHECKING:
 
         def __init__(self, /, **fields: Any) -> None:
+            refuse_sets(fields)
             try:
                 self.__pydantic_validator__.validate_python(fields, self_instance=self)
             except ValidationError as error:

@@ -1,6 +1,7 @@
 """Turning Pydantic's list of errors into one refusal that names the field and the cause."""
 
 from collections.abc import Iterator, Sequence
+from os import PathLike
 from typing import Any, get_args
 
 from pydantic import BaseModel, Tag, ValidationError
@@ -32,8 +33,10 @@ def tagged(name: str) -> Tag:
 
 def refusal_from(error: ValidationError, model: type[BaseModel]) -> KmetaError:
     problems = error.errors(include_url=False)
-    # A misspelt key also shows as a missing one, and the misspelling is the cause.
-    problem = next((one for one in problems if one["type"] == "extra_forbidden"), problems[0])
+    # A wrong kind makes keys unknown, and a misspelt key makes one missing: name the cause.
+    problem = min(
+        problems, key=lambda one: (one["loc"] != ("kind",), one["type"] != "extra_forbidden")
+    )
     location = problem["loc"]
     keys = [part for part in location if not str(part).startswith(_BRANCH_MARK)]
     path = pointer(*(key for key in keys if key != "[key]"))
@@ -42,9 +45,13 @@ def refusal_from(error: ValidationError, model: type[BaseModel]) -> KmetaError:
         return cause.moved("", path)
     if problem["type"] == "extra_forbidden":
         key = str(location[-1])
-        hint = suggestion(key, _keys_at(model, location[:-1]))
+        known = _keys_at(model, location[:-1])
+        is_bare = "doc" in known and any(one["loc"][-1:] == ("kind",) for one in problems)
+        hint = 'a document goes inside {"doc": …}' if is_bare else suggestion(key, known)
         return malformed(f"unknown key {quoted(key)}; {hint}", path)
     subject = next((key for key in reversed(keys) if isinstance(key, str)), "the input")
+    if keys and isinstance(keys[-1], int):
+        subject = f"each item of {subject}"
     # Shorter bounds are an upstream system's, such as SYCL's three axes, not limits of kmeta.
     if problem["type"] in ("too_long", "string_too_long") and context["max_length"] >= MAX_AXES:
         unit = "items" if problem["type"] == "too_long" else "characters"
@@ -61,6 +68,14 @@ def _complaint(problem: ErrorDetails) -> str:
         case "unknown_kind" if isinstance(found, dict):
             kind = quoted(found["kind"]) if "kind" in found else f"the keys {quoted(list(found))}"
             return f"{problem['msg']}; found {kind}"
+        case "unknown_kind" if isinstance(found, str | PathLike):
+            return (
+                f"should be a document, which read_document makes of a file; found {quoted(found)}"
+            )
+        case "unknown_kind" if hasattr(found, "shape"):
+            return "should be a document, which Array.from_object makes of a live array"
+        case "whole_number" if isinstance(found, str) and "string" not in problem["msg"]:
+            return f"should be a number, written without quotes; found the string {quoted(found)}"
         case "too_long":
             return f"takes at most {context['max_length']} items"
         case "too_short":

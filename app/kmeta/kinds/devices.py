@@ -47,12 +47,14 @@ DEVICE_FIGURES: dict[str, dict[str, int]] = {
 
 
 def _look_up(value: object) -> object:
-    if not isinstance(value, str):
+    if isinstance(value, dict | Device):
         return value
-    if value.lower() not in DEVICE_FIGURES:
+    if not isinstance(value, str) or value.lower() not in DEVICE_FIGURES:
         # No "did you mean": the nearest name is another chip, with other figures.
         known = suggestion("", DEVICE_FIGURES)
-        raise malformed(f"unknown device {quoted(value)}; {known}; or give local_memory_size")
+        raise malformed(
+            f'unknown device {quoted(value)}; {known}; or give {{"local_memory_size": BYTES}}'
+        )
     return DEVICE_FIGURES[value.lower()]
 
 

@@ -16,7 +16,7 @@ from kmeta.core.layout import Layout
 from kmeta.core.model import Model
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.devices import Device
-from kmeta.wire.formats import parse_json
+from kmeta.wire.formats import as_bytes, parse_json
 from kmeta.wire.frame import damaged_body, read_frame, write_frame
 from kmeta.wire.reader import Reader, magic_bytes
 
@@ -54,8 +54,12 @@ class Document(Model):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-        return cls.from_data(parse_json(data))
+        return cls.from_data(parse_json(as_bytes(text, takes_text=True)))
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Unlike Pydantic's own, this checks and normalises what `update` changes."""
+        copy = super().model_copy(deep=deep)
+        return self.from_data({**copy.__dict__, **update}) if update else copy
 
     def to_bytes(self) -> bytes:
         """The blob. Equal documents give equal bytes."""
@@ -65,7 +69,7 @@ class Document(Model):
 
     @classmethod
     def from_bytes(cls, blob: bytes | bytearray | memoryview) -> Self:
-        return cls.read_blob(Reader(bytes(blob)))
+        return cls.read_blob(Reader(as_bytes(blob)))
 
     @classmethod
     def claims_blob(cls, blob: bytes) -> bool:

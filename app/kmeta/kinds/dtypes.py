@@ -50,6 +50,13 @@ _AMBIGUOUS = {
 }
 
 
+def dtype_spelling(dtype: object) -> object:
+    """The name of NumPy's or PyTorch's own type object."""
+    if isinstance(dtype, type):
+        return dtype.__name__
+    return str(dtype) if type(dtype).__module__.startswith(("numpy", "torch")) else dtype
+
+
 def known_dtype(spelling: str) -> str | None:
     name = _bare(spelling)
     name = _OTHER_SPELLINGS.get(name, name)

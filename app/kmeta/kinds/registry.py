@@ -10,7 +10,7 @@ from kmeta.kinds.document import Document
 from kmeta.kinds.kernel.model import ArgumentKinds, Kernel
 from kmeta.kinds.strided import Croppable, Derived, Strided
 from kmeta.kinds.union import ByKind
-from kmeta.wire.formats import looks_like_text, parse_json
+from kmeta.wire.formats import as_bytes, looks_like_text, parse_json
 from kmeta.wire.reader import Reader, damaged
 
 AllKinds = ArgumentKinds | GbeProgram | Kernel
@@ -61,8 +61,9 @@ def is_blob(data: bytes) -> bool:
     return any(kind.claims_blob(data) for kind in KINDS.values()) or not looks_like_text(data)
 
 
-def read_document(data: bytes) -> Document:
-    """The document that a file holds, as JSON or as a blob."""
+def read_document(content: bytes | str) -> Document:
+    """The document in a file's content, which is JSON or a blob."""
+    data = as_bytes(content, takes_text=True)
     if is_blob(data):
         return read_blob(Reader(data))
     try:

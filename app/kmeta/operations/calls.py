@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kmeta.core.budget import Budget
+from kmeta.core.model import refuse_sets
 from kmeta.kinds.document import Document
 from kmeta.operations import memory, offsets, runtimes, storage, table, tiles, validation, views
 from kmeta.operations.operation import Operation
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
     from kmeta.analysis.overlap import OverlapResult
     from kmeta.analysis.warp import WarpResult
     from kmeta.kinds.acl.shader import AclParamsResult, AclWorkitemResult
-    from kmeta.kinds.acl.tensor import Padding
-    from kmeta.kinds.acl.window import AccessBox, AclWindowResult, WindowAxis
+    from kmeta.kinds.acl.tensor import AclPadding
+    from kmeta.kinds.acl.window import AclAccessBox, AclWindowAxis, AclWindowResult
     from kmeta.kinds.beignet.editor import ImageEdit
     from kmeta.kinds.description import DescribeResult
     from kmeta.kinds.devices import Device
@@ -51,6 +52,8 @@ class Calls(ABC):
         """The devices that can be given by name."""
 
     def _call(self, function: Callable[[Any], Answer], data: object) -> Answer:
+        if isinstance(data, dict):
+            refuse_sets(data)
         return cast("Answer", self.run(table.OPERATIONS[function.__name__], data))
 
     def describe(self, doc: Doc) -> DescribeResult:
@@ -151,15 +154,15 @@ class Calls(ABC):
         doc: Doc,
         steps: Sequence[int],
         *,
-        border: int | Padding | Fields = 0,
-        access: AccessBox | Fields | None = None,
+        border: int | AclPadding | Fields = 0,
+        access: AclAccessBox | Fields | None = None,
     ) -> AclWindowResult:
         """An ACL tensor's largest window, the padding that it needs, and whether it fits."""
         fields = {"doc": doc, "steps": steps, "border": border, "access": access}
         return self._call(runtimes.acl_window, fields)
 
     def acl_params(
-        self, doc: Doc, view: str, window: Sequence[WindowAxis | Fields], *, shift: int = 0
+        self, doc: Doc, view: str, window: Sequence[AclWindowAxis | Fields], *, shift: int = 0
     ) -> AclParamsResult:
         """An ACL tensor's uniform block, word for word."""
         fields = {"doc": doc, "view": view, "window": window, "shift": shift}
@@ -169,7 +172,7 @@ class Calls(ABC):
         self,
         doc: Doc,
         view: str,
-        window: Sequence[WindowAxis | Fields],
+        window: Sequence[AclWindowAxis | Fields],
         addressing: str,
         ids: Sequence[Sequence[int]],
         *,

@@ -43,12 +43,12 @@ class LocateResult(Result):
     """What lies at each address."""
 
     locations: list[Location]
-    findings: list[Finding] = Field(description="Arguments that could not be searched.")
+    findings: list[Finding] = Field(description="Why a location may mislead.")
 
 
 def locate(request: LocateRequest) -> LocateResult:
     """From addresses, or a sanitizer's report, to the element, the padding or the distance."""
-    from kmeta.analysis.sanitizer import accesses_in
+    from kmeta.analysis.sanitizer import accesses_in, report_findings
 
     views = require(request.doc, InMemory, "locate").views()
     if request.text is None:
@@ -56,7 +56,7 @@ def locate(request: LocateRequest) -> LocateResult:
     else:
         accesses = accesses_in(request.text, request.access_size)
     searched = _searchable(views, takes_offsets=request.text is None)
-    findings = []
+    findings = list(report_findings(accesses))
     if left_out := [name for name in views if name not in searched and not views[name].is_local]:
         names = clipped(listed(map(quoted, left_out)), 400)
         message = f"an address may also lie in {names}, whose own address is unknown"

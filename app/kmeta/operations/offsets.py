@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
+    BeforeValidator,
     Discriminator,
     Field,
     PlainSerializer,
@@ -25,6 +26,12 @@ from kmeta.operations.shared import DocumentRequest, Listed, Point
 
 def _is_packed(value: object) -> bool:
     return isinstance(value, bytes) or hasattr(value, "__array_interface__")
+
+
+def _refuse_index_tuple(points: object) -> object:
+    if isinstance(points, tuple) and points and _is_packed(points[0]):
+        raise malformed("a tuple of arrays, as from nonzero, has one for each axis; use argwhere")
+    return points
 
 
 def _int64_array(value: Any) -> Any:
@@ -62,6 +69,7 @@ else:
     Points = Annotated[
         Annotated[Listed[Point], tagged("lists")] | _Packed,
         Discriminator(lambda value: branch("packed" if _is_packed(value) else "lists")),
+        BeforeValidator(_refuse_index_tuple),
         PlainSerializer(_as_list_in_json),
     ]
     Offsets = Annotated[
@@ -101,6 +109,9 @@ class OffsetsResult(Result):
     """Bytes from the document's base to each point."""
 
     byte_offsets: Offsets = Field(description="Packed, where the points were.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, OffsetsResult) and [*self.byte_offsets] == [*other.byte_offsets]
 
 
 def offsets(request: OffsetsRequest) -> OffsetsResult:

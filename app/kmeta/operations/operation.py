@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from kmeta.core.errors import malformed
 from kmeta.core.limits import MAX_BODY_BYTES
+from kmeta.wire.formats import as_bytes
 
 
 class Operation:
@@ -28,11 +28,7 @@ class Operation:
         self.max_packed_bytes = max_packed_bytes
 
     def request_from(self, data: object) -> Any:
-        if not self.takes_blob:
-            return self.request_type.from_data(data)
-        if not isinstance(data, bytes | bytearray | memoryview):
-            raise malformed(f"{self.name} takes a blob's bytes, not a {type(data).__name__}")
-        return bytes(data)
+        return as_bytes(data) if self.takes_blob else self.request_type.from_data(data)
 
     def run(self, data: object) -> Any:
         return self.function(self.request_from(data))

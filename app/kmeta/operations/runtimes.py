@@ -14,8 +14,14 @@ from kmeta.kinds.acl.shader import (
     Load,
     View,
 )
-from kmeta.kinds.acl.tensor import MAX_ACL_AXES, AclTensor, Padding
-from kmeta.kinds.acl.window import AccessBox, AclWindowResult, Step, WindowAxis, largest_window
+from kmeta.kinds.acl.tensor import MAX_ACL_AXES, AclPadding, AclTensor
+from kmeta.kinds.acl.window import (
+    AclAccessBox,
+    AclWindowAxis,
+    AclWindowResult,
+    Step,
+    largest_window,
+)
 from kmeta.kinds.beignet.editor import ImageEdit, ImageSetEditor
 from kmeta.kinds.beignet.image_set import ImageSet
 from kmeta.kinds.registry import require
@@ -47,17 +53,17 @@ def sample(request: SampleRequest) -> SampleResult:
 def _on_all_sides(border: object) -> object:
     return (
         border
-        if isinstance(border, dict | Padding)
-        else dict.fromkeys(Padding.model_fields, border)
+        if isinstance(border, dict | AclPadding)
+        else dict.fromkeys(AclPadding.model_fields, border)
     )
 
 
 class AclWindowRequest(DocumentRequest):
     steps: Annotated[list[Step], at_most(MAX_ACL_AXES)]
     border: Annotated[
-        Padding, BeforeValidator(_on_all_sides, json_schema_input_type=UInt32 | Padding)
-    ] = Field(default_factory=Padding, description="Elements to skip: one number, or each side.")
-    access: Maybe[AccessBox] = Field(default=None, description="Default: one step.")
+        AclPadding, BeforeValidator(_on_all_sides, json_schema_input_type=UInt32 | AclPadding)
+    ] = Field(default_factory=AclPadding, description="Elements to skip: one number, or each side.")
+    access: Maybe[AclAccessBox] = Field(default=None, description="Default: one step.")
 
 
 def acl_window(request: AclWindowRequest) -> AclWindowResult:
@@ -68,7 +74,7 @@ def acl_window(request: AclWindowRequest) -> AclWindowResult:
 
 class AclParamsRequest(DocumentRequest):
     view: AnyCase[View]
-    window: Annotated[list[WindowAxis], at_most(MAX_ACL_AXES)]
+    window: Annotated[list[AclWindowAxis], at_most(MAX_ACL_AXES)]
     shift: Annotated[int, Whole(0, 31)] = Field(
         default=0, description="log2 of a buffer entry's bytes."
     )

@@ -30,6 +30,10 @@ class ValidateResult(Result):
     native_error: str | None = Field(description="What upstream raises first.")
     omitted_findings: Maybe[int] = Field(default=None, description="Those past 1,000 of one code.")
 
+    def __bool__(self) -> bool:
+        """So that `assert kmeta.validate(doc)` means what it says."""
+        return self.valid
+
 
 def validate(request: ValidateRequest) -> ValidateResult:
     """All that is wrong with a document, with witnesses and remedies."""

@@ -11,7 +11,7 @@ from time import monotonic
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kmeta.core.budget import WouldBlockError
-from kmeta.core.errors import KmetaError
+from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.operations.operation import Operation
 from kmeta.server.exchange import Call, Reply, answer, body_too_large, problem_reply
@@ -56,7 +56,7 @@ class OperationEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = monotonic()
         try:
-            reply = await self._reply(dict(scope["headers"]), receive)
+            reply = await self._reply(scope, receive)
         except KmetaError as refusal:
             reply = problem_reply(refusal)
         except _ClientGoneError:
@@ -66,8 +66,12 @@ class OperationEndpoint:
         self._metrics.record(self._operation.name, reply.status, monotonic() - started)
         await send_reply(send, reply)
 
-    async def _reply(self, headers: dict[bytes, bytes], receive: Receive) -> Reply:
-        operation, pool = self._operation, self._pool
+    async def _reply(self, scope: Scope, receive: Receive) -> Reply:
+        operation, pool, headers = self._operation, self._pool, dict(scope["headers"])
+        if scope["query_string"]:
+            raise malformed("a query string would be ignored; put every field in the body")
+        if headers.get(b"content-encoding", b"identity").lower() != b"identity":
+            raise malformed("a compressed body is not read; send it without Content-Encoding")
         content_type = headers.get(b"content-type", b"").lower()
         limit = operation.max_body_bytes + operation.max_packed_bytes * (b"msgpack" in content_type)
         if int(headers.get(b"content-length", b"0").lstrip(b"0") or 0) > limit:

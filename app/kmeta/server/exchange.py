@@ -5,7 +5,7 @@ import traceback
 from typing import Any, NamedTuple
 
 from kmeta.core.budget import Budget, WouldBlockError
-from kmeta.core.errors import KmetaError
+from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import WORKER_MEMORY_BYTES
 from kmeta.core.problem import Problem
 from kmeta.core.text import mebibytes
@@ -16,6 +16,7 @@ from kmeta.wire.formats import (
     BLOB_TYPE,
     JSON_TYPE,
     MSGPACK_TYPE,
+    looks_like_text,
     pack_msgpack,
     parse_json,
     parse_msgpack,
@@ -105,6 +106,10 @@ def _parsed(call: Call, operation: Operation) -> object:
         is_text = call.content_type.startswith(b"text/plain")
         return _unhexed(call.body) if is_text else call.body
     if b"msgpack" not in call.content_type:
+        if not looks_like_text(call.body):
+            raise malformed(
+                "the body is binary; label MessagePack as such, and decode a blob first"
+            )
         return parse_json(call.body)
     data = parse_msgpack(call.body)
     points = data.get("points") if isinstance(data, dict) else None

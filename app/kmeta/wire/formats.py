@@ -24,6 +24,16 @@ _NOT_JSON = {
 }
 
 
+def as_bytes(data: object, *, takes_text: bool = False) -> bytes:
+    """The content of a file, as a caller of the library has passed it."""
+    if takes_text and isinstance(data, str):
+        return data.encode(errors="surrogatepass")
+    if not isinstance(data, bytes | bytearray | memoryview):
+        found = type(data).__name__
+        raise malformed(f"expected a file's bytes, as Path.read_bytes() gives them; found {found}")
+    return bytes(data)
+
+
 def decode_text(data: bytes | bytearray, errors: str = "strict") -> str:
     """UTF-8, with or without a byte order mark, or UTF-16."""
     try:
@@ -35,7 +45,7 @@ def decode_text(data: bytes | bytearray, errors: str = "strict") -> str:
         ) from None
 
 
-def looks_like_text(data: bytes) -> bool:
+def looks_like_text(data: bytes | bytearray) -> bool:
     """Every blob has a zero byte early on, which text has only as part of a wider character."""
     return b"\0" not in data[:16] or json.detect_encoding(data) != "utf-8"
 

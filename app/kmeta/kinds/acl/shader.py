@@ -17,7 +17,7 @@ from kmeta.core.integers import UINT32_MAX
 from kmeta.core.model import Result
 from kmeta.core.text import counted
 from kmeta.kinds.acl.tensor import MAX_ACL_AXES, AclTensor
-from kmeta.kinds.acl.window import WindowAxis
+from kmeta.kinds.acl.window import AclWindowAxis
 
 View = Literal["vector", "image", "tensor3d", "tensor3d_as_image"]
 Addressing = Literal["word", "byte", "element"]
@@ -57,9 +57,9 @@ class Dispatch:
     """A tensor bound to a window through one view."""
 
     def __init__(
-        self, tensor: AclTensor, view: View, window: Sequence[WindowAxis], shift: int
+        self, tensor: AclTensor, view: View, window: Sequence[AclWindowAxis], shift: int
     ) -> None:
-        window = [*window, *[WindowAxis()] * MAX_ACL_AXES][:MAX_ACL_AXES]
+        window = [*window, *[AclWindowAxis()] * MAX_ACL_AXES][:MAX_ACL_AXES]
         _check_window(window)
         self._view, self._shift = view, shift
         strides, offset, self._total_size = tensor.geometry()
@@ -155,7 +155,7 @@ class Dispatch:
             yield "outside_dispatch", f"never runs, as the global size is {self._global_size}"
 
 
-def _check_window(window: Sequence[WindowAxis]) -> None:
+def _check_window(window: Sequence[AclWindowAxis]) -> None:
     for number, axis in enumerate(window):
         length = axis.end - axis.start
         if axis.step <= 0:

@@ -32,7 +32,7 @@ _DTYPE_BY_DATA_TYPE = {
 _EXPLICIT_FIELDS = ("byte_strides", "offset_first_element", "total_size")
 
 
-class Padding(Model):
+class AclPadding(Model):
     """Elements around each plane."""
 
     top: UInt32 = 0
@@ -56,7 +56,7 @@ def _refuse_sizet(name: object) -> object:
 
 
 PaddingOrAuto = Annotated[
-    Annotated[Padding, tagged("sides")] | Annotated[AnyCase[Literal["auto"]], tagged("word")],
+    Annotated[AclPadding, tagged("sides")] | Annotated[AnyCase[Literal["auto"]], tagged("word")],
     Discriminator(lambda value: branch("word" if isinstance(value, str) else "sides")),
 ]
 
@@ -81,7 +81,7 @@ class AclTensor(Croppable):
     allocation: AllocationName = None
 
     def model_post_init(self, _: object, /) -> None:
-        if self.padding is not None and self.padding == Padding():
+        if self.padding is not None and self.padding == AclPadding():
             self._normalise(padding=None)
         missing = [name for name in _EXPLICIT_FIELDS if getattr(self, name) is None]
         if 0 < len(missing) < len(_EXPLICIT_FIELDS):
@@ -97,11 +97,11 @@ class AclTensor(Croppable):
         return max((axis + 1 for axis, extent in enumerate(self.shape) if extent != 1), default=1)
 
     @property
-    def padding_sides(self) -> Padding:
+    def padding_sides(self) -> AclPadding:
         if self.padding == "auto":
             rows = 4 if self.native_rank > 1 else 0
-            return Padding(top=rows, right=36, bottom=rows, left=4)
-        return self.padding or Padding()
+            return AclPadding(top=rows, right=36, bottom=rows, left=4)
+        return self.padding or AclPadding()
 
     @property
     def element_dtype(self) -> str:

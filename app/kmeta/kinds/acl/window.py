@@ -11,13 +11,13 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.integers import INT32_MAX, Int32, Whole
 from kmeta.core.layout import Layout
 from kmeta.core.model import Model, Result, at_most
-from kmeta.kinds.acl.tensor import MAX_ACL_AXES, AclTensor, Padding
+from kmeta.kinds.acl.tensor import MAX_ACL_AXES, AclPadding, AclTensor
 from kmeta.kinds.document import check_same_length
 
 Step = Annotated[int, Whole(1, INT32_MAX)]
 
 
-class WindowAxis(Model):
+class AclWindowAxis(Model):
     """One axis of a window, in elements. `end` is exclusive."""
 
     start: Int32 = 0
@@ -29,7 +29,7 @@ class WindowAxis(Model):
         return (self.end - self.start) // self.step
 
 
-class AccessBox(Model):
+class AclAccessBox(Model):
     """The box that one work item touches, relative to its position."""
 
     min: Annotated[list[Int32], at_most(MAX_ACL_AXES)]
@@ -42,8 +42,8 @@ class AccessBox(Model):
 class AclWindowResult(Result):
     """A window, and what it asks of the tensor."""
 
-    window: list[WindowAxis]
-    padding: Padding = Field(description="What the window needs, whatever the tensor has.")
+    window: list[AclWindowAxis]
+    padding: AclPadding = Field(description="What the window needs, whatever the tensor has.")
     fits: bool = Field(
         description="Every byte touched is in the allocation, and no overhang hits an element."
     )
@@ -82,7 +82,7 @@ class _Sweep(NamedTuple):
 
 
 def largest_window(
-    tensor: AclTensor, steps: Sequence[int], border: Padding, access: AccessBox | None
+    tensor: AclTensor, steps: Sequence[int], border: AclPadding, access: AclAccessBox | None
 ) -> AclWindowResult:
     extents = [*tensor.shape, *[1] * MAX_ACL_AXES][:MAX_ACL_AXES]
     skipped = [(border.left, border.right), (border.top, border.bottom)][: tensor.native_rank]
@@ -93,17 +93,17 @@ def largest_window(
         step = steps[axis] if axis < min(len(skipped), len(steps)) else 1
         items = -(-max(0, extent - before - after) // step)
         bounds = {"start": before, "end": before + items * step, "step": step}
-        window.append(WindowAxis._from_computed(bounds))
+        window.append(AclWindowAxis._from_computed(bounds))
         has_box = access is not None and axis < len(access.min)
         lead, width = (access.min[axis], access.extent[axis]) if access and has_box else (0, step)
         sweeps.append(_Sweep(before + lead, items, step, width))
     shown = window[: len(tensor.shape)]
     if not all(sweep.items for sweep in sweeps):
-        return AclWindowResult(window=shown, padding=Padding(), fits=True)
+        return AclWindowResult(window=shown, padding=AclPadding(), fits=True)
     x, y = sweeps[:2]
     needs = {"top": -y.first, "right": x.end - extents[0]}
     needs |= {"bottom": y.end - extents[1], "left": -x.first}
-    padding = Padding._from_computed({side: max(0, need) for side, need in needs.items()})
+    padding = AclPadding._from_computed({side: max(0, need) for side, need in needs.items()})
     return AclWindowResult(window=shown, padding=padding, fits=_fits(tensor, extents, sweeps))
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.integers import INT64_MAX, INT64_MIN, Int64, Positive, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.model import AnyCase, Maybe, PerAxis, Text
 from kmeta.kinds.document import check_same_length
-from kmeta.kinds.dtypes import BYTES_BY_DTYPE, alignment_of, full_dtype_name
+from kmeta.kinds.dtypes import BYTES_BY_DTYPE, alignment_of, dtype_spelling, full_dtype_name
 from kmeta.kinds.strided import AllocationName, BaseAddress, Derived, Rearrangeable, left_behind
 
 
@@ -32,9 +32,9 @@ class Array(Rearrangeable):
 
     kind: AnyCase[Literal["array"]] = "array"
     shape: PerAxis[Int64]
-    dtype: Maybe[Annotated[Text, AfterValidator(full_dtype_name)]] = Field(
-        default=None, description="A name such as float32, torch.bfloat16 or f32."
-    )
+    dtype: Maybe[
+        Annotated[Text, BeforeValidator(dtype_spelling), AfterValidator(full_dtype_name)]
+    ] = Field(default=None, description="A name such as float32, torch.bfloat16 or f32.")
     element_size: Maybe[Positive] = Field(
         default=None, description="Bytes, where there is no dtype."
     )

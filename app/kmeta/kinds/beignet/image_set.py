@@ -77,11 +77,11 @@ class _HasKey(Model):
     key: UInt32
 
 
-class Image(ImageInfo, HasRegister):
+class BeignetImage(ImageInfo, HasRegister):
     """An entry of the map by register."""
 
 
-class IndexEntry(ImageInfo, _HasKey):
+class BeignetIndexEntry(ImageInfo, _HasKey):
     """An entry of the map by binding-table index."""
 
 
@@ -103,8 +103,8 @@ class ImageSet(Document):
 
     kind: AnyCase[Literal["image_set"]] = "image_set"
     variant: AnyCase[ImageSetVariant] = "reg32-size32"
-    images: Annotated[list[Image], at_most(MAX_BLOB_RECORDS)]
-    index_map: Maybe[Annotated[list[IndexEntry], at_most(MAX_BLOB_RECORDS)]] = Field(
+    images: Annotated[list[BeignetImage], at_most(MAX_BLOB_RECORDS)]
+    index_map: Maybe[Annotated[list[BeignetIndexEntry], at_most(MAX_BLOB_RECORDS)]] = Field(
         default=None, description="Only where it is not one entry for each image, sorted by index."
     )
 
@@ -148,10 +148,10 @@ class ImageSet(Document):
         }
 
     @property
-    def index_entries(self) -> list[Image] | list[IndexEntry]:
+    def index_entries(self) -> list[BeignetImage] | list[BeignetIndexEntry]:
         return self.images if self.index_map is None else self.index_map
 
-    def images_by_register(self) -> list[Image]:
+    def images_by_register(self) -> list[BeignetImage]:
         return sorted(self.images, key=lambda image: image.register)
 
     def status(self) -> str:

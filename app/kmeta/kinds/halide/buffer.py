@@ -12,7 +12,7 @@ from kmeta.core.layout import Layout
 from kmeta.core.model import AnyCase, Flag, PerAxis
 from kmeta.kinds.document import Target
 from kmeta.kinds.dtypes import alignment_of, no_such_type, type_assumed
-from kmeta.kinds.halide.parts import Dimension, HalideType
+from kmeta.kinds.halide.parts import HalideDimension, HalideType
 from kmeta.kinds.halide.pipeline import entry_findings
 from kmeta.kinds.halide.rules import descriptor_findings
 from kmeta.kinds.strided import AllocationName, Derived, Rearrangeable, inexact, left_behind
@@ -29,7 +29,7 @@ class Buffer(Rearrangeable):
 
     kind: AnyCase[Literal["buffer"]] = "buffer"
     type: HalideType
-    dims: PerAxis[Dimension]
+    dims: PerAxis[HalideDimension]
     host: Address = Field(
         default=0, description="The address of the element at the mins; 0 if unknown."
     )

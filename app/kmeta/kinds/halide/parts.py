@@ -44,7 +44,7 @@ class HalideType(Model):
         return self.scalar_name + ("" if self.lanes == 1 else f" with {self.lanes} lanes")
 
 
-class Dimension(Model):
+class HalideDimension(Model):
     """One axis of a buffer."""
 
     min: Int32 = Field(default=0, description="The coordinate of the first element.")

@@ -46,11 +46,14 @@ class ArgumentBounds:
                 witness = self._witness(reference, iteration)
                 missing = excess.value_at(iteration)
                 witness["padding"] = {"axis": axis, side: missing}
-                end = "start" if side == "before" else "end"
-                cure = f"add {counted(missing, 'element')} at the {end} of axis {axis}"
+                written = (self.argument.reads + self.argument.writes)[number][axis]
+                limit, end = (f">= {first}", "start") if side == "before" else (f"<= {last}", "end")
+                witness["guard"] = f"{written} {limit}"
+                cure = f"guard it with {clipped(written, 80)} {limit}"
                 if (loop := self.iterations.curing_range(excess)) is not None:
                     witness["loop"] = {"name": loop.name, "min": loop.min, "extent": loop.extent}
-                    cure = f"run {loop.name} from {loop.min} to {loop.interval[1]}, or {cure}"
+                    cure = f"run {loop.name} from {loop.min} to {loop.interval[1]}"
+                cure += f", or add {counted(missing, 'element')} at the {end} of axis {axis}"
                 fault = f"outside {self.layout.axis_text(axis)}"
                 yield finding(
                     "out_of_bounds",
