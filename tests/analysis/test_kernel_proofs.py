@@ -83,6 +83,7 @@ def test_aliasing_needs_a_write_and_a_common_memory():
     pool = {"allocation": "pool"}
     shared = {"point": [0], "other_point": [3], "address": 12}
     assert aliased("writes", pool, pool) == [{"argument": "b", "other_argument": "a", **shared}]
+    assert aliased("writes", pool, {**pool, "address": 64})[0]["address"] == 76
     assert not aliased("reads", pool, pool)
     assert not aliased("writes", {}, {})
     assert not aliased("writes", pool, {"allocation": "other"})

@@ -74,6 +74,8 @@ COMPUTE_SANITIZER = """\
         (ADDRESS_SANITIZER * 2, [(0x190, 8)] * 2),
         (COMPUTE_SANITIZER, [(0x18C, 16), (0x1A0, 4)]),
         (COMPUTE_SANITIZER.replace("\n", "\r\n"), [(0x18C, 16), (0x1A0, 4)]),
+        ("read of size 4 at 0x170 in k() by thread 0 Address 0x602000000020", [(0x20, 4)]),
+        (ADDRESS_SANITIZER + "Address 0x602000000190 is a wild pointer", [(0x190, 8)]),
         ("SEGV on unknown address 0x602000000200 (pc 0x1)", [(0x200, 1)]),
     ],
 )

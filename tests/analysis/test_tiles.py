@@ -210,3 +210,8 @@ def test_without_islpy_only_what_needs_it_is_refused(monkeypatch):
         kmeta.tile(case_document("ppcg/upsample-3"))
     needs_isl = kernel({"i": (9,)}, {"name": "A", "doc": array([2]), "reads": [["i%3"]]})
     assert codes(kmeta.validate(needs_isl)) == ["not_proved"]
+
+
+def test_an_origin_that_no_expression_gives_leaves_the_argument_untiled():
+    text = "{ [t] -> [x] : (t mod 2 = 0 and 32t <= x < 32t+32) or (t mod 2 = 1 and 0 <= x < 32) }"
+    assert [one.reason for one in kmeta.tile(relation_kernel(text)).untiled] == ["unbounded"]

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -41,3 +42,11 @@ def test_what_was_not_measured_is_refused():
         kmeta.warp(array([32, 32]), COLUMN[:16])
     with refused("out_of_bounds", "/points/31/0"):
         kmeta.warp(array([31, 32]), COLUMN)
+
+
+@pytest.mark.parametrize(("rows", "padding"), [(2, None), (3, 1)])
+def test_one_row_of_each_plane_is_padded_with_the_rows_between(rows, padding):
+    doc = {"kind": "accessor", "element_size": 4, "memory_range": [32, rows, 32]}
+    points = [[plane, 0, 0] for plane in range(32)]
+    assert kmeta.warp(doc, points).row_padding == padding
+    assert kmeta.warp({**doc, "access_range": [32, 1, 32]}, points).row_padding == padding

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import select
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -72,14 +73,15 @@ def test_a_full_queue_answers_503_while_light_requests_go_on(tight):
 
 
 def test_uploads_share_one_bound_on_memory(service):
+    head = b"POST /v1/encode HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % (64 * MIB)
     with contextlib.ExitStack() as open_uploads:
-        for _ in range(4):
-            connection = open_uploads.enter_context(service.connect())
-            head = b"POST /v1/encode HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % (64 * MIB)
-            connection.sendall(head + bytes(64 * MIB - 1))
-        wait_until(lambda: service.post("encode", bytes(MIB)).status_code == 503, "the bound")
+        uploads = [open_uploads.enter_context(service.connect()) for _ in range(5)]
+        for upload in uploads:
+            upload.sendall(head + bytes(60 * MIB))
+        [answered, *_], _, _ = select.select(uploads, [], [], 30)
+        assert answered.recv(99).startswith(b"HTTP/1.1 503")
         assert service.post("describe", DESCRIBE).status_code == 200
-    wait_until(lambda: service.post("encode", bytes(MIB)).status_code == 422, "room again")
+    wait_until(lambda: service.post("encode", bytes(32 * MIB)).status_code == 422, "room again")
 
 
 def test_a_helper_that_dies_fails_one_request_and_leaves_no_solver_behind(tmp_path):

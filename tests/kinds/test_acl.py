@@ -86,6 +86,7 @@ def test_padding_is_normalised_and_excludes_explicit_strides():
 
 
 def test_warnings():
+    assert codes(kmeta.crop(tensor([8], padding={"top": 1}), [0], [8])) == ["left_behind"]
     assert codes(kmeta.crop(tensor([8, 6, 2]), [0, 0, 1], [8, 6, 1])) == []
     assert codes(kmeta.crop(tensor([8, 6]), [0, 1], [8, 5])) == ["narrowed_sub_tensor"]
     assert codes(kmeta.validate(tensor([2**16, 2**15]))) == ["element_count_overflow"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import kmeta
 from kmeta import Buffer
-from tests.support.helpers import buffer, codes, only, refused
+from tests.support.helpers import buffer, codes, kernel, only, refused
 from tests.support.strategies import numpy_views, windows
 
 
@@ -156,3 +156,18 @@ def test_a_senseless_buffer_is_stored_and_judged_but_not_used():
     with refused("invalid_document", "/doc/dims/0/extent"):
         kmeta.describe(doc)
     assert codes(kmeta.validate(buffer(bits=0))) == ["zero_element_size"]
+
+
+def test_a_crop_with_no_host_cannot_keep_its_place_in_an_allocation():
+    whole = buffer((8, 1), allocation="pool")
+    head, tail = kmeta.crop(whole, [0], [4]), kmeta.crop(whole, [4], [4])
+    assert (head.doc.allocation, codes(head)) == ("pool", [])
+    assert (tail.doc.allocation, codes(tail)) == (None, ["left_behind"])
+
+
+@pytest.mark.parametrize(("host", "error"), [(8192, "halide_error_code_bad_type"), (0, None)])
+def test_each_entry_check_covers_all_buffers_before_the_next(host, error):
+    docs = buffer((4, 2), host=4096), buffer((4, 1), bits=16, host=host)
+    both = kernel({}, *({"name": str(n), "doc": doc} for n, doc in enumerate(docs)))
+    result = kmeta.validate(both, pipeline={"type": {"code": "uint", "bits": 8}})
+    assert (result.native_error, result.valid) == (error, False)

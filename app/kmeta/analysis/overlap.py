@@ -59,9 +59,9 @@ def are_comparable(view: Layout, other: Layout) -> bool:
     """Whether the documents themselves say that both views lie in one address space."""
     if view.is_local != other.is_local:
         return False
-    if view.address is None and other.address is None:
+    if view.address is None or other.address is None:
         return view.allocation is not None and view.allocation == other.allocation
-    return view.address is not None and other.address is not None
+    return True
 
 
 def _between(view: Layout, other: Layout) -> OverlapWitness | None:

@@ -11,7 +11,8 @@ from kmeta.core.limits import MAX_LISTED_POINTS
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,16}m")
 _CLUE = re.compile(
     r"""
-      (?P<on_chip>__(?:shared|local)__\ )?\b(?:read|write|atomic|access)\ of\ size\ (?P<size>[0-9]{1,20})
+      (?P<on_chip>__(?:shared|local)__\ )?
+        \b(?:read|write|atomic|access)\ of\ size\ (?P<size>[0-9]{1,20})
         (?:\ at\ (?P<sized_address>0x[0-9a-f]{1,16})\b(?!\ in\ ))?
     | (?<!allocation\ )\b(?:access\ at|access\ to|address)[ \t]{1,8}(?P<address>0x[0-9a-f]{1,16})\b
         (?:\ of\ size\ (?P<later_size>[0-9]{1,20})

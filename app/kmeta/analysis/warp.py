@@ -100,6 +100,13 @@ def _counted_in_rows(layout: Layout) -> Layout:
     if not outer:
         return replace(layout, byte_strides=rows_by_axis, first_offset=0)
     pitch, rows_inside = strides[outer[0]], 1
+    # A view of one row from each plane still has that plane's rows between its own.
+    row_bytes = (
+        layout.element_size if has_short_rows else strides[axes[0]] * layout.extents[axes[0]]
+    )
+    for axis in layout.axes_fastest_first()[1:2]:
+        if layout.extents[axis] == 1 and strides[axis] >= row_bytes and not pitch % strides[axis]:
+            pitch = strides[axis]
     for axis in outer:
         rows = rows_inside if strides[axis] % pitch else strides[axis] // pitch
         rows_by_axis[axis] = rows if layout.byte_strides[axis] > 0 else -rows

@@ -8,7 +8,7 @@ from kmeta.core.text import listed, quoted
 from kmeta.kinds.beignet.program import GbeProgram
 from kmeta.kinds.document import Document
 from kmeta.kinds.kernel.model import ArgumentKinds, Kernel
-from kmeta.kinds.strided import Croppable, Derived, Strided
+from kmeta.kinds.strided import Croppable, Derived, Strided, left_behind
 from kmeta.kinds.union import ByKind
 from kmeta.wire.formats import as_bytes, looks_like_text, parse_json
 from kmeta.wire.reader import Reader, damaged
@@ -40,7 +40,7 @@ def converted(doc: Strided, to: str) -> Derived:
     layout, target = doc.layout(), CONVERSION_TARGETS[to]
     if isinstance(doc, target):
         return Derived(doc)
-    lost = doc.left_behind()
+    lost = doc.left_behind() + [left_behind("its being local memory")] * layout.is_local
     in_order = layout if layout.fastest == target.FASTEST else layout.reversed()
     derived = target.from_layout(in_order, doc.element_dtype)
     return Derived(derived.doc, findings=[*lost, *derived.findings])

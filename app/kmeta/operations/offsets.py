@@ -42,7 +42,7 @@ def _int64_array(value: Any) -> Any:
             raise malformed(f"packed values have 8 bytes each, and these are {len(value)} bytes")
         return np.frombuffer(value, "<i8")
     array = np.asarray(value)
-    if array.dtype.kind not in "iu" and array.size:
+    if array.dtype.kind not in ("iu" if array.size else "iuf"):
         raise malformed(f"points are integers, and this array holds {array.dtype}")
     if array.dtype.kind == "u" and array.size and array.max() > INT64_MAX:
         raise malformed(f"{array.max()} does not fit a packed int64; give the points as lists")

@@ -12,7 +12,6 @@ import islpy as isl
 
 from kmeta.analysis.isl.translate import Space, coordinates, floor_of, greatest, least
 from kmeta.analysis.nest import AxisBox
-from kmeta.core.errors import KmetaError
 from kmeta.core.expressions import Expression, call, extreme, total, variable
 from kmeta.core.limits import MAX_TEXT_CHARS
 
@@ -21,7 +20,7 @@ _Pieces = list[tuple[isl.Set, Expression]]
 
 
 def axis_box(access: isl.Map, names: list[str]) -> AxisBox | None:
-    """`access` takes the variables `names` to one index. None if no size bounds all tiles."""
+    """`access` takes the variables `names` to one index. None if no origin gives a finite size."""
     access = access.detect_equalities().coalesce()
     gaps = access.reverse().apply_range(access).deltas()
     span = greatest(gaps)
@@ -37,13 +36,7 @@ def axis_box(access: isl.Map, names: list[str]) -> AxisBox | None:
             working.append(box)
     if (origin_by_pieces := axis.exact_origin()) is not None:
         return AxisBox(span // stride + 1, stride, origin_by_pieces)
-    if not working:
-        raise KmetaError(
-            "not_representable",
-            f"a tile of {span // stride + 1} would do, but no index expression gives its origin; "
-            "bound the tile coordinates and parameters",
-        )
-    return min(working, key=lambda box: box.size)
+    return min(working, key=lambda box: box.size, default=None)
 
 
 def _common_divisor(gaps: isl.Set) -> int:

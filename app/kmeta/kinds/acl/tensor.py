@@ -15,7 +15,14 @@ from kmeta.core.text import listed
 from kmeta.core.validation import branch, tagged
 from kmeta.kinds.document import Target, check_same_length
 from kmeta.kinds.dtypes import no_such_type, type_assumed
-from kmeta.kinds.strided import AllocationName, BaseAddress, Croppable, Derived, inexact
+from kmeta.kinds.strided import (
+    AllocationName,
+    BaseAddress,
+    Croppable,
+    Derived,
+    inexact,
+    left_behind,
+)
 
 MAX_ACL_AXES = 6
 
@@ -174,6 +181,9 @@ class AclTensor(Croppable):
             for axis, (extent, whole) in enumerate(zip(extents[:2], self.shape[:2], strict=True))
             if extent != whole
         ]
+        if len(self.shape) == 1 and (row_bytes := self.geometry().strides[1]):
+            lost = f"the row stride of {row_bytes} bytes; add a y extent of 1 to the shape"
+            findings.append(left_behind(lost))
         return Derived(doc, moved, findings)
 
     @classmethod

@@ -108,7 +108,12 @@ class Buffer(Rearrangeable):
     def cropped(self, mins: Sequence[int], extents: Sequence[int]) -> Derived:
         moved = self._moved_by_window(mins, extents)
         findings = self._device_dropped("only its backend can crop a device handle")
+        allocation = self.allocation
+        if moved and not self.host and allocation is not None:
+            allocation = None
+            findings.append(_offset_lost(moved))
         doc = self._replaced(
+            allocation=allocation,
             dims=[
                 {"min": low, "extent": extent, "stride": dim.stride, "flags": dim.flags}
                 for dim, low, extent in zip(self.dims, mins, extents, strict=True)
@@ -148,9 +153,7 @@ class Buffer(Rearrangeable):
         if layout.address is not None:
             fields["host"] = _checked_host(layout.address + layout.first_offset)
         if layout.address is None and layout.first_offset:
-            # With the offset gone, the allocation's name would make other views seem to overlap.
-            offset = f"the first element's offset, {layout.first_offset} bytes"
-            findings.append(left_behind(f"{offset}; give an address, and host will include it"))
+            findings.append(_offset_lost(layout.first_offset))
         else:
             fields["allocation"] = layout.allocation
         if layout.allocation_size is not None:
@@ -165,6 +168,12 @@ class Buffer(Rearrangeable):
             raise KmetaError("not_representable", detail, "/doc/device")
         message = f"{why}, so the result has none and names the host's copy"
         return [finding("device_dropped", "/doc/device", message)]
+
+
+def _offset_lost(offset_bytes: int) -> Finding:
+    """The allocation's name must go too, or other views of it would seem to overlap this one."""
+    place = f"its place, {offset_bytes} bytes from the base, as host is null"
+    return left_behind(f"{place}; give an address, and host will include it")
 
 
 def _checked_host(address: int) -> int:

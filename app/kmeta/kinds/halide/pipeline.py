@@ -17,6 +17,18 @@ if TYPE_CHECKING:
 
 _Count = Annotated[int, Whole(0, INT32_MAX)]
 
+_ERROR_PREFIX = "halide_error_code_"
+# Each step covers all of a pipeline's buffers before the next begins.
+_STEPS = (
+    ("bad_type", "bad_dimensions"),
+    ("access_out_of_bounds", "buffer_extents_negative"),
+    ("constraint_violated",),
+    ("buffer_allocation_too_large", "buffer_extents_too_large"),
+    ("device_dirty_with_no_device_support",),
+    ("unaligned_host_ptr",),
+    ("host_is_null",),
+    ("no_device_interface", "device_interface_no_device", "host_and_device_dirty"),
+)
 # Where kmeta's code is not simply Halide's name.
 _CODE_BY_HALIDE_NAME = {
     "access_out_of_bounds": "out_of_bounds",
@@ -68,12 +80,28 @@ def entry_findings(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
         "with no host and no device, Halide overwrites the shape and returns without checking "
         "or running anything; kmeta has checked the shape as if it had an address",
     )
-    yield from (fault.model_copy(update={"native_error": None}) for fault in shape_faults)
+    yield from map(_never_raised, shape_faults)
+
+
+def across_buffers(findings: list[Finding]) -> list[Finding]:
+    """The findings of several buffers, in the order of a pipeline that takes them all."""
+    if any(one.code == "bounds_query" for one in findings):
+        return [_never_raised(one) if _step_of(one) < len(_STEPS) else one for one in findings]
+    return sorted(findings, key=_step_of)
+
+
+def _step_of(fault: Finding) -> int:
+    name = (fault.native_error or "").removeprefix(_ERROR_PREFIX)
+    return next((step for step, names in enumerate(_STEPS) if name in names), len(_STEPS))
+
+
+def _never_raised(fault: Finding) -> Finding:
+    return fault.model_copy(update={"native_error": None})
 
 
 def _fault(name: str, path: str, message: str, witness: dict[str, Any] | None = None) -> Finding:
     code = _CODE_BY_HALIDE_NAME.get(name, name)
-    return finding(code, path, message, witness, native_error=f"halide_error_code_{name}")
+    return finding(code, path, message, witness, native_error=_ERROR_PREFIX + name)
 
 
 def _signature_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:

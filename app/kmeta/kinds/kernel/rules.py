@@ -1,6 +1,7 @@
 """What can be wrong with a kernel as a whole."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from kmeta.analysis.overlap import are_comparable, overlap_for_finding
@@ -9,11 +10,19 @@ from kmeta.core.findings import Finding, finding
 from kmeta.core.layout import Layout
 from kmeta.core.text import quoted
 from kmeta.kinds.document import Target
+from kmeta.kinds.halide.buffer import Buffer
+from kmeta.kinds.halide.pipeline import across_buffers
 from kmeta.kinds.kernel.bounds import ArgumentBounds
 from kmeta.kinds.kernel.model import Argument, Kernel
+from kmeta.kinds.sycl.local import LocalAccessor
 
 
 def kernel_findings(kernel: Kernel, target: Target) -> Iterator[Finding]:
+    findings = _findings_by_argument(kernel, target)
+    return findings if target.pipeline is None else iter(across_buffers(list(findings)))
+
+
+def _findings_by_argument(kernel: Kernel, target: Target) -> Iterator[Finding]:
     for number, loop in enumerate(kernel.loops):
         if loop.extent < 0:
             message = f"the loop {quoted(loop.name)} has the extent {loop.extent}; it is 0 or more"
@@ -33,7 +42,9 @@ def kernel_findings(kernel: Kernel, target: Target) -> Iterator[Finding]:
     yield from _alias_findings(kernel, layouts)
     yield from _binding_findings(kernel)
     if target.device is not None:
-        yield from target.device.over_budget(kernel.local_memory_bytes(), "/doc/arguments")
+        is_sycl = any(isinstance(argument.doc, LocalAccessor) for argument in kernel.arguments)
+        needed, errc = kernel.local_memory_bytes(), "runtime" if is_sycl else None
+        yield from target.device.over_budget(needed, "/doc/arguments", native_error=errc)
 
 
 def _usage_findings(argument: Argument, path: str) -> Iterator[Finding]:
@@ -56,7 +67,13 @@ def _alias_findings(kernel: Kernel, layouts: dict[int, Layout]) -> Iterator[Find
             continue
         if not are_comparable(layouts[written], layouts[other]):
             continue
-        answer = overlap_for_finding(layouts[written], layouts[other])
+        views = [layouts[written], layouts[other]]
+        # Comparable with one address means one allocation, whose start is each view's base.
+        # Only a buffer's host says nothing about where the allocation starts.
+        placed = [one for one in pair if layouts[one].address is not None]
+        if len(placed) == 1 and not isinstance(kernel.arguments[placed[0]].doc, Buffer):
+            views = [replace(view, address=layouts[placed[0]].address) for view in views]
+        answer = overlap_for_finding(*views)
         path = f"/doc/arguments/{written}"
         name, other_name = kernel.arguments[written].name, kernel.arguments[other].name
         if (seen := answer.witness) is not None:
