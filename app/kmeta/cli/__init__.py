@@ -1,5 +1,6 @@
 """The command line. Its modules load only click until a command runs, so help is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -8,8 +9,14 @@ import sys
 def main() -> None:
     # Looking for plugins reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # Start-up makes many objects and no garbage.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     from kmeta.cli.root import kmeta
 
-    kmeta(prog_name="kmeta")
+    try:
+        kmeta(prog_name="kmeta")
+    finally:
+        # Spares the interpreter a last collection over every model.
+        gc.freeze()
