@@ -60,10 +60,10 @@ def test_commands_print_what_is_shown(page, service, tmp_path):
 
 
 @each_page("pycon")
-def test_python_sessions_print_what_is_shown(page, service):
+def test_python_examples_print_what_is_shown(page, service):
     text = "\n".join(blocks(page, "pycon")).replace("http://localhost:8000", service.url)
-    session = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
-    assert doctest.DocTestRunner().run(session) == (0, len(session.examples))
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner().run(examples) == (0, len(examples.examples))
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,10 @@ def test_other_spellings_of_values():
         (b"[" * 100_000, "nests too deeply"),
         (b"9" * 5000, "digits"),
         (b'{"Kind": "array"}', "'Kind'"),
-        (b'{"kind": "tensor"}', "one of buffer"),
+        (b'{"kind": "aray"}', "did you mean 'array'"),
+        (b'{"kind": null}', "known: buffer"),
+        (b"[]", "one of buffer"),
+        (b"```json\n{}\n```", "Markdown"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

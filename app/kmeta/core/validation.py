@@ -65,9 +65,12 @@ def _complaint(problem: ErrorDetails) -> str:
     match problem["type"]:
         case "missing":
             return "is required"
+        case "unknown_kind" if isinstance(found, dict) and "kind" in found:
+            written = found["kind"] if isinstance(found["kind"], str) else ""
+            hint = suggestion(written, context["kinds"].split(", "))
+            return f"has the kind {quoted(found['kind'])}, which cannot stand here; {hint}"
         case "unknown_kind" if isinstance(found, dict):
-            kind = quoted(found["kind"]) if "kind" in found else f"the keys {quoted(list(found))}"
-            return f"{problem['msg']}; found {kind}"
+            return f"has no 'kind' among its keys {quoted(list(found))}; known: {context['kinds']}"
         case "unknown_kind" if isinstance(found, str | PathLike):
             return (
                 f"should be a document, which read_document makes of a file; found {quoted(found)}"

@@ -22,5 +22,6 @@ class ByKind:
             {branch(name): handler.generate_schema(kind) for name, kind in kinds.items()},
             _branch_of,
             custom_error_type="unknown_kind",
-            custom_error_message=f"should be an object whose 'kind' is one of {', '.join(kinds)}",
+            custom_error_message="should be an object whose 'kind' is one of {kinds}",
+            custom_error_context={"kinds": ", ".join(kinds)},
         )

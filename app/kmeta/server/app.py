@@ -51,9 +51,11 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
     pool, metrics = HelperPool(settings.helpers, settings.queue_size), Metrics()
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         GuardedProtocol.stall_seconds = settings.stall_seconds
         pool.start()
+        # Made on first use, this would hold up the event loop for half a second.
+        app.openapi()
         settle_garbage_collector()
         yield
         pool.stop()

@@ -18,6 +18,7 @@ _NOT_JSON = {
     ("'", "\u2018", "\u201c", "\u201d"): 'JSON needs straight double quotes (")',
     ("True", "False", "None", "TRUE", "FALSE", "NULL"): "JSON writes true, false and null",
     ("x", "X"): 'a hexadecimal address goes in quotes, as "0x7f00"',
+    ("```",): "this is a Markdown fence; keep only what is inside it",
     ("(",): "JSON writes a list in square brackets",
     ("\u00a0",): "this is a no-break space",
     ("\ufeff",): "this is a stray byte order mark",

@@ -3,7 +3,7 @@
 import { toJson } from "./api.js";
 
 const MAX_ROWS = 2000;
-const MAX_HEX_BYTES = 48;
+const MAX_HEX_BYTES = 32;
 const ADDRESS_KEYS = new Set(["address", "aligned_address"]);
 
 export function element(tag, properties = {}, ...children) {
@@ -44,8 +44,9 @@ export function facts(fields) {
 export function records(items) {
   const filled = items.flatMap((item) => Object.keys(item).filter((key) => !isBlank(item[key])));
   const keys = [...new Set(filled)];
-  const nests = (value) => isObject(value) || (Array.isArray(value) && isObject(value[0]));
-  if (keys.length > 6 && items.some((item) => keys.some((key) => nests(item[key])))) {
+  // Tables side by side would not fit, so items that hold one are stacked.
+  const isTable = (value) => (Array.isArray(value) ? isObject(value[0]) : isObject(value) && keys.length > 6);
+  if (items.some((item) => keys.some((key) => isTable(item[key])))) {
     return element("div", { className: "answer" }, ...items.slice(0, MAX_ROWS).map(facts));
   }
   return table(keys, items.slice(0, MAX_ROWS + 1).map((item) => row(keys.map((key) => shown(key, item[key])))));
