@@ -51,11 +51,9 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
     pool, metrics = HelperPool(settings.helpers, settings.queue_size), Metrics()
 
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         GuardedProtocol.stall_seconds = settings.stall_seconds
         pool.start()
-        # Made on first use, this would hold up the event loop for half a second.
-        app.openapi()
         settle_garbage_collector()
         yield
         pool.stop()
@@ -73,7 +71,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         exception_handlers={HTTPException: _routing_problem},
     )
-    app.openapi = cache(openapi_document)  # type: ignore[method-assign]
+    app.router.routes.insert(0, Route("/openapi.json", _get_openapi))
     app.router.routes += [Route(path, one, methods=["POST"]) for path, one in endpoints.items()]
     _add_service_routes(app, metrics)
     _add_inspector(app)
@@ -81,6 +79,16 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
     if settings.token is None:
         return served
     return TokenGuard(served, settings.token.get_secret_value(), metrics)
+
+
+async def _get_openapi(_: Request) -> Response:
+    """Made on first use, as it takes 20 MB, and in a thread, as it takes half a second."""
+    return Response(await asyncio.to_thread(_openapi_text), media_type=JSON_TYPE)
+
+
+@cache
+def _openapi_text() -> str:
+    return json.dumps(openapi_document())
 
 
 def _add_service_routes(app: FastAPI, metrics: Metrics) -> None:
