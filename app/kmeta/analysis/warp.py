@@ -44,12 +44,13 @@ def warp_cost(layout: Layout, points: Sequence[Sequence[int]]) -> WarpResult:
         raise KmetaError("unsupported", f"{_MODEL}, and this element has {size}", "/doc")
     if len(points) != WARP_LANES:
         raise malformed(f"a warp has {WARP_LANES} lanes, but {len(points)} were given", "/points")
+    addresses = []
     for lane, point in enumerate(points):
         layout.check_point(point, f"/points/{lane}")
-        if layout.address_of(point) % size:
-            fault = f"lane {lane} loads {size} bytes from byte {layout.address_of(point)}"
+        addresses.append(address := layout.address_of(point))
+        if address % size:
+            fault = f"lane {lane} loads {size} bytes from byte {address}"
             raise KmetaError("unsupported", f"{_MODEL}, and {fault}", f"/points/{lane}")
-    addresses = [layout.address_of(point) for point in points]
     wavefronts, ideal = _wavefronts(addresses, size)
     return WarpResult(
         wavefronts=wavefronts,

@@ -10,14 +10,7 @@ from kmeta.cli.text import finding_lines, outline, table
 
 
 @operation_command(source="file")
-@click.option(
-    "--points",
-    "--point",
-    type=values.FLOAT_POINTS,
-    multiple=True,
-    required=True,
-    help=values.POINTS_HELP,
-)
+@values.points_option(kind=values.FLOAT_POINTS)
 def sample(run: Invocation, points: Any) -> None:
     """Show which texels a sampled SYCL image reads.
 
@@ -81,9 +74,7 @@ def acl_params(run: Invocation, **fields: Any) -> None:
 @operation_command(source="file")
 @_dispatch_options
 @click.option("--addressing", required=True, help="word, byte or element.")
-@click.option(
-    "--ids", "--id", type=values.POINTS, multiple=True, required=True, help=values.POINTS_HELP
-)
+@values.points_option("id")
 @click.option("--relative", type=values.INTEGERS, default="()", help="Elements from the item.")
 @click.option("--entries", type=values.INTEGER, default=1, help="How many the load covers, to 3.")
 @click.option("--no-step", is_flag=True, help="Use the NO_STEP macros.")

@@ -126,7 +126,7 @@ def _fit_report(result: FitResult) -> Iterator[str]:
 
 
 @operation_command()
-@click.option("--points", "--point", type=values.POINTS, multiple=True, help=values.POINTS_HELP)
+@values.points_option(required=False)
 @click.option("--along", type=values.INTEGER, metavar="AXIS", help="Lane i steps i along AXIS.")
 @click.option("--from", "start", type=values.INTEGERS, help="With --along: lane 0's point.")
 def warp(run: Invocation, points: Any, along: int | None, start: list[int] | None) -> None:

@@ -132,7 +132,14 @@ WINDOW = _Parsed("start:end:step,...", _window)
 APPEND = _record("register", "arg_index", "index")
 SET_SLOT = _record("index", "slot", "offset")
 
-POINTS_HELP = "As 0,0 or '0,0;7,12', or a .npy or .json file. May be repeated."
+
+def points_option(
+    name: str = "point", *, kind: _Parsed = POINTS, required: bool = True
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A repeatable option, spelled in the plural or the singular; `joined` makes it one list."""
+    text = "As 0,0 or '0,0;7,12', or a .npy or .json file. May be repeated."
+    flags = f"--{name}s", f"--{name}"
+    return click.option(*flags, type=kind, multiple=True, required=required, help=text)
 
 
 def joined(groups: tuple[Any, ...]) -> Any:

@@ -74,9 +74,7 @@ def transpose(run: Invocation, axes: list[int]) -> None:
 
 
 @operation_command(output="Save the offsets as a .npy file.")
-@click.option(
-    "--points", "--point", type=values.POINTS, multiple=True, required=True, help=values.POINTS_HELP
-)
+@values.points_option()
 @click.option("--unchecked", is_flag=True, help="Answer for points outside the view too.")
 @click.option("--at", type=values.ASSIGNMENTS, multiple=True, help="A tile's variables.")
 def offsets(run: Invocation, points: Any, unchecked: bool, at: Any) -> None:

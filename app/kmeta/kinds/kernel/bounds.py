@@ -46,7 +46,7 @@ class ArgumentBounds:
                 witness = self._witness(reference, iteration)
                 missing = excess.value_at(iteration)
                 witness["padding"] = {"axis": axis, side: missing}
-                written = (self.argument.reads + self.argument.writes)[number][axis]
+                written = self.argument.references[number][axis]
                 limit, end = (f">= {first}", "start") if side == "before" else (f"<= {last}", "end")
                 witness["guard"] = f"{written} {limit}"
                 cure = f"guard it with {clipped(written, 80)} {limit}"

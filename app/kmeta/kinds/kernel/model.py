@@ -9,7 +9,7 @@ from kmeta.analysis.nest import LoopRange, Reference
 from kmeta.core.errors import KmetaError, document_at, malformed
 from kmeta.core.expression_parser import parse_expression, parse_guards
 from kmeta.core.expressions import Guard
-from kmeta.core.findings import Finding
+from kmeta.core.findings import Finding, finding
 from kmeta.core.integers import Coordinate, Int64, Positive, UInt32
 from kmeta.core.layout import Layout
 from kmeta.core.limits import MAX_ARGUMENTS, MAX_LOOPS, MAX_OBJECT_KEYS, MAX_REFERENCES
@@ -66,7 +66,7 @@ class Argument(Model):
     def model_post_init(self, _: object, /) -> None:
         if self.doc is None and self.element_size is None:
             raise malformed("an argument needs a doc or an element_size", "/doc")
-        references = self.reads + self.writes
+        references = self.references
         if self.relation is not None and references:
             raise malformed("give either a relation, or reads and writes", "/relation")
         rank = len(references[0]) if references else 0
@@ -91,13 +91,18 @@ class Argument(Model):
     def view(self) -> Strided | None:
         return self.doc if isinstance(self.doc, Strided) else None
 
+    @property
+    def references(self) -> list[list[str]]:
+        """The reads, then the writes, which is how references are numbered."""
+        return self.reads + self.writes
+
     def reference_path(self, number: int) -> str:
-        """Where a reference stands in the argument. Writes are numbered after reads."""
+        """Where a reference stands in the argument."""
         is_write = number >= len(self.reads)
         return f"/writes/{number - len(self.reads)}" if is_write else f"/reads/{number}"
 
     def reference_text(self, number: int) -> str:
-        indices = (self.reads + self.writes)[number]
+        indices = self.references[number]
         return clipped(f"{clipped(self.name, 40)}[{', '.join(indices)}]", 160)
 
 
@@ -135,6 +140,13 @@ class Kernel(InMemory):
                 raise malformed(detail, pointer("constants", loop.name))
         self.nest()
 
+    def senseless_loops(self) -> Iterator[Finding]:
+        for number, loop in enumerate(self.loops):
+            if loop.extent < 0:
+                name = quoted(loop.name)
+                message = f"the loop {name} has the extent {loop.extent}; it is 0 or more"
+                yield finding("negative_extent", f"/doc/loops/{number}/extent", message)
+
     def nest(self) -> Nest:
         loops = [LoopRange(loop.name, loop.min, loop.extent, loop.tile) for loop in self.loops]
         names = [loop.name for loop in loops]
@@ -151,7 +163,7 @@ class Kernel(InMemory):
     def _parsed_references(self, position: int, names: list[str]) -> list[Reference]:
         argument = self.arguments[position]
         references: list[Reference] = []
-        for number, indices in enumerate(argument.reads + argument.writes):
+        for number, indices in enumerate(argument.references):
             parsed = []
             for axis, text in enumerate(indices):
                 try:

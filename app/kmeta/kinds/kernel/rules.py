@@ -23,10 +23,7 @@ def kernel_findings(kernel: Kernel, target: Target) -> Iterator[Finding]:
 
 
 def _findings_by_argument(kernel: Kernel, target: Target) -> Iterator[Finding]:
-    for number, loop in enumerate(kernel.loops):
-        if loop.extent < 0:
-            message = f"the loop {quoted(loop.name)} has the extent {loop.extent}; it is 0 or more"
-            yield finding("negative_extent", f"/doc/loops/{number}/extent", message)
+    yield from kernel.senseless_loops()
     nest = kernel.nest()
     iterations = Iterations(nest.loops, nest.guards)
     layouts: dict[int, Layout] = {}
@@ -52,7 +49,7 @@ def _usage_findings(argument: Argument, path: str) -> Iterator[Finding]:
     if argument.relation is not None:
         message = f"{name} has a relation, which is not checked; give reads and writes to prove it"
         yield finding("not_proved", f"{path}/relation", message)
-    elif argument.doc is None and (argument.reads or argument.writes):
+    elif argument.doc is None and argument.references:
         message = f"{name} has no doc, so there are no bounds to hold its references to"
         yield finding("not_proved", path, message)
     if argument.writes and argument.view is not None and argument.view.is_read_only:

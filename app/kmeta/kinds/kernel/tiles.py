@@ -180,10 +180,8 @@ def _combinations(
 
 
 def _staged_arguments(kernel: Kernel, nest: Nest) -> list[_Staged]:
-    for number, loop in enumerate(nest.loops):
-        if loop.extent < 0:
-            detail = f"the loop {quoted(loop.name)} has the extent {loop.extent}; it is 0 or more"
-            raise KmetaError("invalid_document", detail, f"/doc/loops/{number}/extent")
+    for fault in kernel.senseless_loops():
+        raise KmetaError("invalid_document", fault.message, fault.path)
     staged = []
     for position, argument in enumerate(kernel.arguments):
         path, element_size = f"/doc/arguments/{position}", argument.element_size
