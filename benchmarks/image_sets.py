@@ -8,7 +8,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 import kmeta
 from benchmarks.measuring import Row, in_process, interleaved
-from kmeta.kinds.beignet.layouts import INFO_FIELDS
+from kmeta.kinds.beignet.codecs import INFO_FIELDS
 
 _COLUMNS = ("register", *INFO_FIELDS)
 IMAGES = [

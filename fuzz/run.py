@@ -7,7 +7,7 @@ import atheris
 
 with atheris.instrument_imports(include=["kmeta"]):
     import kmeta._api
-    import kmeta.analysis.checks
+    import kmeta.analysis.layouts.checks
     import kmeta.kinds.kernel.rules  # noqa: F401
     from fuzz.targets import TARGETS
 

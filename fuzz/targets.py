@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import kmeta
-from kmeta.core.expression_parser import parse_expression, parse_guards
+from kmeta.symbolic.expression_parser import parse_expression, parse_guards
 
 _TESTS = Path(__file__).parents[1] / "tests"
 

@@ -1,8 +1,8 @@
 """Every public name of the library. `kmeta` loads this module when one is first used."""
 
-from kmeta.analysis.locate import Location
-from kmeta.analysis.overlap import OverlapResult, OverlapWitness
-from kmeta.analysis.warp import WarpResult
+from kmeta.analysis.layouts.locate import Location
+from kmeta.analysis.layouts.overlap import OverlapResult, OverlapWitness
+from kmeta.analysis.layouts.warp import WarpResult
 from kmeta.client import Client
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding

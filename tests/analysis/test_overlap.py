@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kmeta
-from kmeta.analysis import solver, sums
+from kmeta.analysis import solver
+from kmeta.analysis.layouts import sums
 from tests.support.enumeration import holders_by_byte
 from tests.support.helpers import array, codes, refused
 from tests.support.strategies import numpy_parents, strided_arrays, views_of

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmeta.analysis import sums
+from kmeta.analysis.layouts import sums
 from kmeta.analysis.solver import ask_isl
 
 terms = st.lists(st.tuples(st.integers(-40, 40), st.integers(0, 5)), max_size=5)

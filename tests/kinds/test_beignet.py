@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import kmeta
 from kmeta import GbeProgram, ImageSet, ImageSetEditor
-from kmeta.kinds.beignet.layouts import OUTDATED_PROGRAM_LAYOUTS
+from kmeta.kinds.beignet.codecs import OUTDATED_PROGRAM_LAYOUTS
 from kmeta.wire.records import write_whole
 from tests.support.cases import BEIGNET_BLOBS
 from tests.support.helpers import codes, refused

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kmeta
+from kmeta.operations.examples import EXAMPLES
 from kmeta.operations.table import BATCHABLE
-from kmeta.server.examples import EXAMPLES
 from tests.support.documents import DOCUMENTS, I64, U64
 from tests.support.helpers import array, buffer, kernel, refused
 

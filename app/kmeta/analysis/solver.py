@@ -8,14 +8,14 @@ from importlib.util import find_spec
 from typing import Any
 
 from kmeta.core.budget import allow_blocking, checkpoint
+from kmeta.core.child import Worker, WorkerLostError
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import SOLVER_SECONDS, WORKER_MEMORY_BYTES
 from kmeta.core.text import mebibytes
-from kmeta.core.worker import Worker, WorkerLostError
 
 
 def ask_isl(function: str, *arguments: object) -> Any:
-    """Call a function of `kmeta.analysis.isl.calls`, or refuse with `too_hard`."""
+    """Call a function of `kmeta.analysis.isl.questions`, or refuse with `too_hard`."""
     if find_spec("islpy") is None:
         why = "has no Windows build" if sys.platform == "win32" else "is not installed"
         raise KmetaError(
@@ -37,6 +37,6 @@ def ask_isl(function: str, *arguments: object) -> Any:
 @cache
 def _worker(_process_id: int) -> Worker:
     """One worker for each process: after a fork, two parents must not share its pipes."""
-    worker = Worker("kmeta.analysis.isl.calls")
+    worker = Worker("kmeta.analysis.isl.questions")
     atexit.register(worker.stop)
     return worker

@@ -14,7 +14,7 @@ from kmeta.core.limits import MAX_BODY_BYTES
 from kmeta.core.text import counted
 
 if TYPE_CHECKING:
-    from kmeta.analysis.locate import Location
+    from kmeta.analysis.layouts.locate import Location
 
 
 @operation_command()

@@ -139,7 +139,7 @@ def warp(run: Invocation, points: Any, along: int | None, start: list[int] | Non
     Example:
       kmeta warp --shape 32,32 --dtype f32 --along 0
     """
-    from kmeta.analysis.warp import MAX_ROW_PADDING, lanes_along
+    from kmeta.analysis.layouts.warp import MAX_ROW_PADDING, lanes_along
 
     if (along is None) == (not points) or (start is not None and along is None):
         raise click.UsageError("Give either --points, or --along with or without --from.")

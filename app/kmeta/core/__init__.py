@@ -1,1 +1,1 @@
-"""What everything else stands on: layouts, integers, expressions, findings, errors, limits."""
+"""What everything else stands on: layouts, memory, findings, errors, limits, child processes."""

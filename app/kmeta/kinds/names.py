@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from kmeta.core.errors import malformed
-from kmeta.core.expression_parser import NAME_PATTERN
 from kmeta.core.limits import MAX_TEXT_CHARS
 from kmeta.core.model import Text
 from kmeta.core.text import quoted
+from kmeta.symbolic.expression_parser import NAME_PATTERN
 
 
 def _number_as_text(value: object) -> object:

@@ -17,7 +17,7 @@ from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import Document, InMemory, Target
 
 if TYPE_CHECKING:
-    from kmeta.analysis.offsets import Lattice
+    from kmeta.analysis.layouts.offsets import Lattice
 
 BaseAddress = Annotated[Maybe[Address], Field(description="Where byte offsets count from.")]
 AllocationName = Annotated[
@@ -76,7 +76,7 @@ class Strided(InMemory):
         )
 
     def findings(self, target: Target) -> Iterator[Finding]:
-        from kmeta.analysis.checks import layout_findings
+        from kmeta.analysis.layouts.checks import layout_findings
 
         own = list(self.own_findings(target))
         yield from own

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from kmeta.core.errors import malformed
-from kmeta.core.expression_parser import parse_expression
-from kmeta.core.expressions import ISL_SYNTAX, Expression
 from kmeta.core.findings import Finding
 from kmeta.core.integers import Positive, UInt32
 from kmeta.core.layout import Layout, dense_byte_strides
@@ -18,9 +16,11 @@ from kmeta.core.text import pointer, quoted, suggestion
 from kmeta.kinds.document import Target
 from kmeta.kinds.names import IndexExpression, Name, check_unique
 from kmeta.kinds.strided import Strided
+from kmeta.symbolic.expression_parser import parse_expression
+from kmeta.symbolic.expressions import ISL_SYNTAX, Expression
 
 if TYPE_CHECKING:
-    from kmeta.analysis.offsets import Lattice
+    from kmeta.analysis.layouts.offsets import Lattice
 
 
 _ISL_WORDS = {
@@ -89,7 +89,7 @@ class Tile(Strided):
         )
 
     def lattice_at(self, at: Mapping[str, int]) -> "Lattice":
-        from kmeta.analysis.offsets import Lattice
+        from kmeta.analysis.layouts.offsets import Lattice
 
         for name in at.keys() - self.variables:
             detail = f"the tile has no variable {quoted(name)}; {suggestion(name, self.variables)}"

@@ -15,8 +15,8 @@ from kmeta.operations.operation import Operation
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from kmeta.analysis.overlap import OverlapResult
-    from kmeta.analysis.warp import WarpResult
+    from kmeta.analysis.layouts.overlap import OverlapResult
+    from kmeta.analysis.layouts.warp import WarpResult
     from kmeta.kinds.acl.shader import AclParamsResult, AclWorkitemResult
     from kmeta.kinds.acl.tensor import AclPadding
     from kmeta.kinds.acl.window import AclAccessBox, AclWindowAxis, AclWindowResult

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from kmeta.analysis import locate as locating
-from kmeta.analysis import overlap as overlapping
-from kmeta.analysis.locate import Access, Location
-from kmeta.analysis.overlap import OverlapResult
-from kmeta.analysis.warp import WarpResult, warp_cost
+from kmeta.analysis.layouts import locate as locating
+from kmeta.analysis.layouts import overlap as overlapping
+from kmeta.analysis.layouts.locate import Access, Location
+from kmeta.analysis.layouts.overlap import OverlapResult
+from kmeta.analysis.layouts.warp import WarpResult, warp_cost
 from kmeta.core.errors import KmetaError, document_at, malformed
 from kmeta.core.findings import Finding, finding
 from kmeta.core.integers import AddressOrOffset, Positive, UInt64
@@ -48,7 +48,7 @@ class LocateResult(Result):
 
 def locate(request: LocateRequest) -> LocateResult:
     """From addresses, or a sanitizer's report, to the element, the padding or the distance."""
-    from kmeta.analysis.sanitizer import accesses_in, report_findings
+    from kmeta.analysis.layouts.sanitizer import accesses_in, report_findings
 
     views = require(request.doc, InMemory, "locate").views()
     if request.text is None:

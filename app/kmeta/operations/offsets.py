@@ -12,7 +12,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from kmeta.analysis.offsets import Addressing
+from kmeta.analysis.layouts.offsets import Addressing
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.integers import INT64_MAX, Coordinate
 from kmeta.core.limits import MAX_OBJECT_KEYS, MAX_PACKED_POINT_BYTES

@@ -9,9 +9,9 @@ from queue import LifoQueue
 from time import monotonic
 
 from kmeta.core.budget import out_of_time
+from kmeta.core.child import Worker, WorkerLostError
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MIB
-from kmeta.core.worker import Worker, WorkerLostError
 from kmeta.server.exchange import Call, Reply, out_of_memory
 
 # Bodies that are arriving, waiting or being worked on, together.

@@ -14,10 +14,10 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from kmeta import __version__
 from kmeta.core.problem import Problem
 from kmeta.kinds.registry import KINDS
+from kmeta.operations.examples import EXAMPLES
 from kmeta.operations.operation import Operation
 from kmeta.operations.table import OPERATIONS
 from kmeta.operations.tiles import DevicesResult
-from kmeta.server.examples import EXAMPLES
 from kmeta.server.exchange import PROBLEM_TYPE
 from kmeta.wire.formats import BLOB_TYPE, JSON_TYPE, MSGPACK_TYPE
 

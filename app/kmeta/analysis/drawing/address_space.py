@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kmeta.analysis.drawing import svg
 from kmeta.analysis.drawing.svg import MARGIN_PX, Canvas, Look, text_width_px
-from kmeta.analysis.overlap import are_comparable, overlap_for_finding
+from kmeta.analysis.layouts.overlap import are_comparable, overlap_for_finding
 from kmeta.core.budget import checkpoint
 from kmeta.core.layout import Layout
 from kmeta.core.text import clipped

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from math import gcd
 from typing import NamedTuple
 
-from kmeta.analysis.elements import Elements
-from kmeta.analysis.overlap import overlap_for_finding
+from kmeta.analysis.layouts.elements import Elements
+from kmeta.analysis.layouts.overlap import overlap_for_finding
 from kmeta.core.layout import Layout
 
 _MAX_WHOLE_ROWS = 12

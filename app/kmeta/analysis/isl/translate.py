@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import islpy as isl
 
-from kmeta.core.expressions import ISL_SYNTAX, Expression, total, variable
+from kmeta.symbolic.expressions import ISL_SYNTAX, Expression, total, variable
 
 _INPUT = isl.dim_type.in_
 

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from kmeta.analysis.overlap import overlap
+from kmeta.analysis.layouts.overlap import overlap
 from kmeta.core.errors import KmetaError
 from kmeta.core.integers import INT32_MAX, Int32, Whole
 from kmeta.core.layout import Layout

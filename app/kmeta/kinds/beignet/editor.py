@@ -10,9 +10,9 @@ from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.integers import INT32_MAX, Int32, UInt8, Whole
 from kmeta.core.model import AnyCase, Flag, Maybe, Model
+from kmeta.kinds.beignet.codecs import SLOT_FIELDS
 from kmeta.kinds.beignet.image_rules import repeat_findings
 from kmeta.kinds.beignet.image_set import SLOTS, HasRegister, ImageSet, Row, Slot, info_key
-from kmeta.kinds.beignet.layouts import SLOT_FIELDS
 
 
 def _slot_name(value: object) -> object:

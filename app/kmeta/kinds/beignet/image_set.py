@@ -14,8 +14,8 @@ from kmeta.core.integers import UINT32_MAX, Int32, UInt32
 from kmeta.core.limits import MAX_BLOB_RECORDS
 from kmeta.core.model import AnyCase, Maybe, Model, at_most
 from kmeta.core.text import quoted, suggestion
+from kmeta.kinds.beignet.codecs import IMAGE_SET_LAYOUTS, INFO_FIELDS, SLOT_FIELDS
 from kmeta.kinds.beignet.image_rules import image_set_findings
-from kmeta.kinds.beignet.layouts import IMAGE_SET_LAYOUTS, INFO_FIELDS, SLOT_FIELDS
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import Document, Target
 from kmeta.wire.reader import Reader

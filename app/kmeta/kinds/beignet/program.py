@@ -9,8 +9,8 @@ from kmeta.core.errors import malformed
 from kmeta.core.findings import Finding
 from kmeta.core.model import AnyCase, Maybe
 from kmeta.core.text import clipped
+from kmeta.kinds.beignet.codecs import OUTDATED_PROGRAM_LAYOUTS, PROGRAM_LAYOUTS, RELEASES
 from kmeta.kinds.beignet.image_set import ImageSet
-from kmeta.kinds.beignet.layouts import OUTDATED_PROGRAM_LAYOUTS, PROGRAM_LAYOUTS, RELEASES
 from kmeta.kinds.beignet.parts import (
     ConstantSet,
     GbeKernel,

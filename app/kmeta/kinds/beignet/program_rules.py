@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from kmeta.core.findings import Finding, finding
 from kmeta.core.text import quoted
+from kmeta.kinds.beignet.codecs import RELEASES
 from kmeta.kinds.beignet.image_set import SLOTS, ImageSet
-from kmeta.kinds.beignet.layouts import RELEASES
 from kmeta.kinds.beignet.parts import GbeKernel
 from kmeta.kinds.document import Target
 

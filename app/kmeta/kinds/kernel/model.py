@@ -5,10 +5,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from kmeta.analysis.nest import LoopRange, Reference
+from kmeta.analysis.nests.nest import LoopRange, Reference
 from kmeta.core.errors import KmetaError, document_at, malformed
-from kmeta.core.expression_parser import parse_expression, parse_guards
-from kmeta.core.expressions import Guard
 from kmeta.core.findings import Finding, finding
 from kmeta.core.integers import Coordinate, Int64, Positive, UInt32
 from kmeta.core.layout import Layout
@@ -28,6 +26,8 @@ from kmeta.kinds.sycl.image import ImageAccessor
 from kmeta.kinds.sycl.local import LocalAccessor
 from kmeta.kinds.tile import Tile
 from kmeta.kinds.union import ByKind
+from kmeta.symbolic.expression_parser import parse_expression, parse_guards
+from kmeta.symbolic.expressions import Guard
 
 ArgumentKinds = (
     Buffer | Accessor | LocalAccessor | ImageAccessor | AclTensor | Array | Tile | ImageSet

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
-from kmeta.analysis.overlap import are_comparable, overlap_for_finding
-from kmeta.analysis.proof import Iterations
+from kmeta.analysis.layouts.overlap import are_comparable, overlap_for_finding
+from kmeta.analysis.nests.proof import Iterations
 from kmeta.core.findings import Finding, finding
 from kmeta.core.layout import Layout
 from kmeta.core.text import quoted

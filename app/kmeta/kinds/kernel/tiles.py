@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from kmeta.analysis.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis.nests.tiling import group_references
 from kmeta.analysis.solver import ask_isl
-from kmeta.analysis.tiling import group_references
 from kmeta.core.budget import report_progress
 from kmeta.core.errors import KmetaError, document_at, malformed
 from kmeta.core.limits import MAX_FIT_COMBINATIONS

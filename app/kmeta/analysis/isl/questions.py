@@ -7,10 +7,10 @@ import islpy as isl
 from kmeta.analysis.isl.boxes import axis_box
 from kmeta.analysis.isl.relations import read_relation
 from kmeta.analysis.isl.translate import Space, coordinates, greatest
-from kmeta.analysis.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
 from kmeta.core.errors import KmetaError
-from kmeta.core.expressions import Expression, Guard, total, variable
 from kmeta.core.limits import MAX_AXES
+from kmeta.symbolic.expressions import Expression, Guard, total, variable
 
 
 def solve_sum(terms: Sequence[tuple[int, int]], low: int, high: int) -> list[int] | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kmeta.analysis.locate import Access
+from kmeta.analysis.layouts.locate import Access
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding, finding
 from kmeta.core.limits import MAX_LISTED_POINTS

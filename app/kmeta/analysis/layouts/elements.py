@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kmeta.analysis.sums import greatest, is_nested, solve, value_of
+from kmeta.analysis.layouts.sums import greatest, is_nested, solve, value_of
 from kmeta.core.errors import KmetaError
 from kmeta.core.layout import Layout
 

@@ -6,9 +6,9 @@ from itertools import islice
 
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.expressions import Expression, Guard, call, total, variable
 from kmeta.core.limits import MAX_NESTING
 from kmeta.core.text import quoted, suggestion
+from kmeta.symbolic.expressions import Expression, Guard, call, total, variable
 
 NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import gcd
 
-from kmeta.analysis.nest import AxisBox, LoopRange, Reference
-from kmeta.analysis.sums import Term, search
+from kmeta.analysis.layouts.sums import Term, search
+from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
 from kmeta.core.budget import checkpoint
-from kmeta.core.expressions import Call, Expression, extreme
+from kmeta.symbolic.expressions import Call, Expression, extreme
 
 Loops = Mapping[str | Call, LoopRange]
 _Terms = tuple[tuple[str | Call, int], ...]

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from kmeta.analysis.elements import Elements
+from kmeta.analysis.layouts.elements import Elements
 from kmeta.core.budget import checkpoint
 from kmeta.core.layout import Layout
 from kmeta.core.model import Result

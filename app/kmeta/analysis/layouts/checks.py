@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kmeta.analysis.overlap import overlap_for_finding
+from kmeta.analysis.layouts.overlap import overlap_for_finding
 from kmeta.core.findings import Finding, finding
 from kmeta.core.integers import INT32_MAX, INT32_MIN, UINT64_MAX
 from kmeta.core.layout import Layout

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from kmeta.analysis.affine_tiles import Loops, affine_axis, affine_references_meet
-from kmeta.analysis.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis.layouts.sums import SearchLimitError
+from kmeta.analysis.nests.affine_tiles import Loops, affine_axis, affine_references_meet
+from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
 from kmeta.analysis.solver import ask_isl
-from kmeta.analysis.sums import SearchLimitError
 from kmeta.core.budget import checkpoint
-from kmeta.core.expressions import Expression
+from kmeta.symbolic.expressions import Expression
 
 
 class Group(NamedTuple):

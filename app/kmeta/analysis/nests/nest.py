@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kmeta.core.expressions import Expression, Interval
+from kmeta.symbolic.expressions import Expression, Interval
 
 # One index expression for each axis.
 Reference = Sequence[Expression]

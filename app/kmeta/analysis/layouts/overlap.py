@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from kmeta.analysis.elements import Elements
-from kmeta.analysis.sums import solve
+from kmeta.analysis.layouts.elements import Elements
+from kmeta.analysis.layouts.sums import solve
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError
 from kmeta.core.layout import Layout

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
-from kmeta.analysis.nest import LoopRange
+from kmeta.analysis.nests.nest import LoopRange
 from kmeta.analysis.solver import ask_isl
 from kmeta.core.budget import checkpoint
-from kmeta.core.expressions import Expression, Guard, Interval
+from kmeta.symbolic.expressions import Expression, Guard, Interval
 
 
 class Iterations:

@@ -1,0 +1,1 @@
+"""Questions about layouts: what lies where, what overlaps, and what a load costs."""

@@ -1,0 +1,1 @@
+"""Questions about loop nests: what their references reach, and which tiles hold that."""

@@ -1,0 +1,1 @@
+"""Expressions, terms and conditions over integers. The solver process loads them too."""
