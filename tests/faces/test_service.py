@@ -11,7 +11,8 @@ import pytest
 import kmeta
 from kmeta.core.limits import MIB
 from kmeta.operations.table import OPERATIONS
-from kmeta.server import exchange
+from kmeta.server.answering import answer
+from kmeta.server.bodies import RawRequest
 from kmeta.server.schemas import schema_files
 from tests.support.cases import BEIGNET_BLOBS, CASES, GOLDEN_BLOBS, ROOT
 from tests.support.helpers import array, buffer
@@ -200,7 +201,7 @@ def test_a_bug_is_logged_without_the_request(monkeypatch):
         OPERATIONS["describe"], "function", lambda request: {}[request.doc.allocation]
     )
     body = json.dumps({"doc": array([4], allocation="sec" + "ret")}).encode()
-    reply = exchange.answer(exchange.Call("describe", body, b"", False), 1)
+    reply = answer(RawRequest("describe", body, b"", False), 1)
     assert (reply.status, reply.defect.endswith("KeyError")) == (500, True)
     assert "secret" not in reply.defect + reply.body.decode()
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import kmeta
 from kmeta import GbeProgram, ImageSet, ImageSetEditor
-from kmeta.kinds.beignet.codecs import OUTDATED_PROGRAM_LAYOUTS
+from kmeta.kinds.beignet.codecs import OUTDATED_PROGRAM_CODECS
 from kmeta.wire.records import write_whole
 from tests.support.cases import BEIGNET_BLOBS
 from tests.support.helpers import codes, refused
@@ -90,7 +90,7 @@ def test_a_program_of_0_9_2_is_named():
         kernel["args"] = [{**argument, "buffer_size": 0} for argument in kernel["args"]]
         kernel["image_set"] = None
     with refused("malformed_blob", saying="0.9.2"):
-        kmeta.decode(write_whole(OUTDATED_PROGRAM_LAYOUTS["0.9.2-size64"], fields))
+        kmeta.decode(write_whole(OUTDATED_PROGRAM_CODECS["0.9.2-size64"], fields))
 
 
 def test_where_two_layouts_fit_the_newer_is_named():

@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kmeta
-from kmeta.operations.examples import EXAMPLES
 from kmeta.operations.table import BATCHABLE
 from tests.support.documents import DOCUMENTS, I64, U64
 from tests.support.helpers import array, buffer, kernel, refused
@@ -151,7 +150,7 @@ def test_any_operation_on_any_document_answers_or_refuses(doc, data):
         {"op": "warp", "points": [[0] * rank] * 32},
         *({"op": "convert", "to": to} for to in ("array", "accessor", "acl_tensor")),
     ]
-    requests = [*extremes, *({"op": name, **EXAMPLES[name]} for name in BATCHABLE)]
+    requests = [*extremes, *({"op": name, **one.example} for name, one in BATCHABLE.items())]
     # Short of isl, which has its own tests, so that this one stays quick.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("kmeta.analysis.solver.find_spec", lambda _: None)

@@ -15,7 +15,7 @@ from kmeta.core.text import mebibytes
 
 
 def ask_isl(function: str, *arguments: object) -> Any:
-    """Call a function of `kmeta.analysis.isl.questions`, or refuse with `too_hard`."""
+    """Nonaffine a function of `kmeta.analysis.isl.questions`, or refuse with `too_hard`."""
     if find_spec("islpy") is None:
         why = "has no Windows build" if sys.platform == "win32" else "is not installed"
         raise KmetaError(

@@ -5,7 +5,7 @@ import errno
 import click
 
 from kmeta import __version__
-from kmeta.cli import memory, runtimes, service, storage, tiles, validation, views
+from kmeta.cli import batch, completion, memory, runtimes, serve, storage, tiles, validation, views
 from kmeta.cli.invocation import EXIT_REFUSED, complain
 from kmeta.core.errors import KmetaError
 
@@ -15,7 +15,7 @@ _SECTIONS = {
     "Tiles": tiles.COMMANDS,
     "One runtime": runtimes.COMMANDS,
     "Blobs": storage.COMMANDS,
-    "Service and shell": service.COMMANDS,
+    "Service and shell": [batch.batch, serve.serve, completion.completion],
 }
 
 

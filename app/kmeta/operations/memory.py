@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kmeta.analysis.layouts import locate as locating
 from kmeta.analysis.layouts import overlap as overlapping
-from kmeta.analysis.layouts.locate import Access, Location
+from kmeta.analysis.layouts.locate import AddressQuery, Location
 from kmeta.analysis.layouts.overlap import OverlapResult
 from kmeta.analysis.layouts.warp import WarpResult, warp_cost
 from kmeta.core.errors import KmetaError, document_at, malformed
@@ -52,7 +52,9 @@ def locate(request: LocateRequest) -> LocateResult:
 
     views = require(request.doc, InMemory, "locate").views()
     if request.text is None:
-        accesses = [Access(address, request.access_size) for address in request.addresses or []]
+        accesses = [
+            AddressQuery(address, request.access_size) for address in request.addresses or []
+        ]
     else:
         accesses = accesses_in(request.text, request.access_size)
     searched = _searchable(views, takes_offsets=request.text is None)

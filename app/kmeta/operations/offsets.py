@@ -12,7 +12,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from kmeta.analysis.layouts.offsets import Addressing
+from kmeta.analysis.layouts.offsets import OffsetRule
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.integers import INT64_MAX, Coordinate
 from kmeta.core.limits import MAX_OBJECT_KEYS, MAX_PACKED_POINT_BYTES
@@ -118,7 +118,7 @@ def offsets(request: OffsetsRequest) -> OffsetsResult:
     """The byte offset of each point."""
     doc = require(request.doc, Strided, "offsets")
     lattice = None if request.at is None else doc.lattice_at(request.at)
-    addressing = Addressing(doc.layout(), request.unchecked, lattice)
+    rule = OffsetRule(doc.layout(), request.unchecked, lattice)
     if isinstance(request.points, list):
-        return OffsetsResult(byte_offsets=addressing.listed_offsets(request.points))
-    return OffsetsResult(byte_offsets=addressing.packed_offsets(request.points))
+        return OffsetsResult(byte_offsets=rule.listed_offsets(request.points))
+    return OffsetsResult(byte_offsets=rule.packed_offsets(request.points))

@@ -8,16 +8,21 @@ from kmeta.wire.formats import as_bytes
 
 
 class Operation:
-    """A function, whose name, docstring and annotations say all but how much input it takes."""
+    """A function, whose name, docstring and annotations say all but how much input it takes.
+
+    `example` is a request that runs. For an operation that takes a blob, it is one for `encode`.
+    """
 
     def __init__(
         self,
         function: Callable[[Any], Any],
+        example: dict[str, Any],
         *,
         max_body_bytes: int = MAX_BODY_BYTES,
         max_packed_bytes: int = 0,
     ) -> None:
         self.function = function
+        self.example = example
         self.name = function.__name__
         self.summary = function.__doc__ or ""
         self.request_type = function.__annotations__["request"]

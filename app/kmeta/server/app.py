@@ -18,11 +18,12 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted, suggestion
 from kmeta.operations.table import OPERATIONS
 from kmeta.operations.tiles import devices
+from kmeta.server.collector import settle_garbage_collector
 from kmeta.server.endpoint import OperationEndpoint, Shortcut, names_msgpack
-from kmeta.server.exchange import Reply, problem_reply, result_reply, settle_garbage_collector
 from kmeta.server.metrics import Metrics
 from kmeta.server.pool import HelperPool
 from kmeta.server.protocol import GuardedProtocol
+from kmeta.server.replies import Reply, problem_reply, result_reply
 from kmeta.server.schemas import openapi_document
 from kmeta.server.settings import Settings, read_settings
 from kmeta.server.token_guard import TokenGuard

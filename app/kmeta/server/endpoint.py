@@ -14,9 +14,11 @@ from kmeta.core.budget import WouldBlockError
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.operations.operation import Operation
-from kmeta.server.exchange import Call, Reply, answer, body_too_large, problem_reply
+from kmeta.server.answering import answer
+from kmeta.server.bodies import RawRequest, body_too_large
 from kmeta.server.metrics import Metrics
 from kmeta.server.pool import MAX_HELD_BODY_BYTES, HelperPool, busy
+from kmeta.server.replies import Reply, problem_reply
 
 # A small request is tried on the event loop, and moves to a helper if it turns out to be slow.
 _MAX_TRIAL_BODY_BYTES = 16 * 1024
@@ -90,17 +92,17 @@ class OperationEndpoint:
                 if len(body) > _MAX_TRIAL_BODY_BYTES and pool.held_body_bytes > MAX_HELD_BODY_BYTES:
                     raise busy()
             wants_msgpack = names_msgpack(headers.get(b"accept", b""))
-            return await self._answer(Call(operation.name, body, content_type, wants_msgpack))
+            return await self._answer(RawRequest(operation.name, body, content_type, wants_msgpack))
         finally:
             pool.held_body_bytes -= len(body)
 
-    async def _answer(self, call: Call) -> Reply:
-        if len(call.body) <= _MAX_TRIAL_BODY_BYTES:
+    async def _answer(self, raw: RawRequest) -> Reply:
+        if len(raw.body) <= _MAX_TRIAL_BODY_BYTES:
             try:
-                return answer(call, _TRIAL_SECONDS, is_trial=True)
+                return answer(raw, _TRIAL_SECONDS, is_trial=True)
             except WouldBlockError:
                 pass
-        return await self._pool.answer(call, monotonic() + REQUEST_SECONDS)
+        return await self._pool.answer(raw, monotonic() + REQUEST_SECONDS)
 
 
 class Shortcut:

@@ -11,7 +11,7 @@ from prometheus_client import (
 )
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from kmeta.server.exchange import Reply
+from kmeta.server.replies import Reply
 
 _BUCKET_SECONDS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 30)
 

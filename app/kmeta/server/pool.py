@@ -12,7 +12,9 @@ from kmeta.core.budget import out_of_time
 from kmeta.core.child import Worker, WorkerLostError
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MIB
-from kmeta.server.exchange import Call, Reply, out_of_memory
+from kmeta.server.answering import out_of_memory
+from kmeta.server.bodies import RawRequest
+from kmeta.server.replies import Reply
 
 # Bodies that are arriving, waiting or being worked on, together.
 MAX_HELD_BODY_BYTES = 256 * MIB
@@ -43,22 +45,22 @@ class HelperPool:
         for helper in self._helpers:
             helper.stop()
 
-    async def answer(self, call: Call, deadline: float) -> Reply:
+    async def answer(self, raw: RawRequest, deadline: float) -> Reply:
         if not self._free_places:
             raise busy()
         self._free_places -= 1
         try:
             loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self._threads, self._ask_helper, call, deadline)
+            return await loop.run_in_executor(self._threads, self._ask_helper, raw, deadline)
         finally:
             self._free_places += 1
 
-    def _ask_helper(self, call: Call, deadline: float) -> Reply:
+    def _ask_helper(self, raw: RawRequest, deadline: float) -> Reply:
         if (seconds := deadline - monotonic()) <= 0:
             raise out_of_time()
         helper = self._idle.get()
         try:
-            reply: Reply = helper.call("answer", (call, seconds), seconds + _GRACE_SECONDS)
+            reply: Reply = helper.call("answer", (raw, seconds), seconds + _GRACE_SECONDS)
         except WorkerLostError:
             raise out_of_time() if monotonic() > deadline else out_of_memory() from None
         finally:

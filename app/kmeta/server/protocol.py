@@ -9,7 +9,7 @@ from http import HTTPStatus
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from kmeta.core.errors import KmetaError
-from kmeta.server.exchange import problem_reply
+from kmeta.server.replies import problem_reply
 from kmeta.server.settings import Settings
 
 MAX_HEAD_BYTES = 64 * 1024

@@ -14,11 +14,10 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from kmeta import __version__
 from kmeta.core.problem import Problem
 from kmeta.kinds.registry import KINDS
-from kmeta.operations.examples import EXAMPLES
 from kmeta.operations.operation import Operation
 from kmeta.operations.table import OPERATIONS
 from kmeta.operations.tiles import DevicesResult
-from kmeta.server.exchange import PROBLEM_TYPE
+from kmeta.server.replies import PROBLEM_TYPE
 from kmeta.wire.formats import BLOB_TYPE, JSON_TYPE, MSGPACK_TYPE
 
 _BLOB_CONTENT = {BLOB_TYPE: {"schema": {"type": "string", "format": "binary"}}}
@@ -70,7 +69,7 @@ def schema_files() -> dict[str, str]:
 
 
 def _post(operation: Operation, references: _References) -> dict[str, Any]:
-    example = EXAMPLES[operation.name]
+    example = operation.example
     if operation.takes_blob:
         digits = OPERATIONS["encode"].run(example).hex()
         schema = {"type": "string", "description": "The blob in hexadecimal."}

@@ -7,8 +7,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kmeta.core.errors import KmetaError
 from kmeta.server.endpoint import send_reply
-from kmeta.server.exchange import problem_reply
 from kmeta.server.metrics import Metrics
+from kmeta.server.replies import problem_reply
 
 
 def _digest(token: bytes) -> bytes:

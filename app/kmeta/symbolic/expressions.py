@@ -29,7 +29,7 @@ ISL_SYNTAX: Mapping[Function, str] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class Nonaffine:
     """A term that is not affine. For `/` and `%`, `right` is a positive constant."""
 
     function: Function
@@ -50,7 +50,7 @@ class Expression:
     """`constant` plus each name or call times its coefficient, which is never 0."""
 
     constant: int = 0
-    terms: tuple[tuple[str | Call, int], ...] = ()
+    terms: tuple[tuple[str | Nonaffine, int], ...] = ()
 
     @property
     def is_affine(self) -> bool:
@@ -129,7 +129,7 @@ def variable(name: str) -> Expression:
 
 def total(parts: Iterable[Expression]) -> Expression:
     constant = 0
-    weights: dict[str | Call, int] = {}
+    weights: dict[str | Nonaffine, int] = {}
     for part in parts:
         constant += part.constant
         for atom, weight in part.terms:
@@ -140,7 +140,7 @@ def total(parts: Iterable[Expression]) -> Expression:
 def call(function: Function, left: Expression, right: Expression) -> Expression:
     if left.terms == right.terms:
         return Expression(_FUNCTIONS[function](left.constant, right.constant), left.terms)
-    return Expression(0, ((Call(function, left, right), 1),))
+    return Expression(0, ((Nonaffine(function, left, right), 1),))
 
 
 def extreme(function: Literal["min", "max"], choices: list[Expression]) -> Expression:

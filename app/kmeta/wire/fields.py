@@ -1,4 +1,4 @@
-"""The single fields of a binary layout. Each writes back exactly the bytes that it read."""
+"""The single fields of a binary record. Each writes back exactly the bytes that it read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

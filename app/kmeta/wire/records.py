@@ -1,7 +1,7 @@
-"""Binary layouts as data. One description serves reading, writing and inspecting.
+"""Binary records as data, called codecs. One description serves reading, writing and inspecting.
 
 Values are plain dicts, lists, integers and strings, as in a JSON document. Everything is
-little-endian and packed. Whatever a layout reads, it writes back as the same bytes.
+little-endian and packed. Whatever a codec reads, it writes back as the same bytes.
 """
 
 import struct
@@ -19,7 +19,7 @@ from kmeta.wire.reader import Reader, check_blob_size, magic_bytes
 
 
 class Fields:
-    """Named values one after another. A codec of None is a field that this layout lacks."""
+    """Named values one after another. A codec of None is a field that this codec lacks."""
 
     def __init__(self, **codecs: Codec | None) -> None:
         self.codecs = {name: codec for name, codec in codecs.items() if codec is not None}
@@ -166,24 +166,24 @@ class Prefaced:
         self.record.write(out, value)
 
 
-def write_whole(layout: Codec, value: object) -> bytes:
+def write_whole(codec: Codec, value: object) -> bytes:
     out = bytearray()
-    layout.write(out, value)
+    codec.write(out, value)
     check_blob_size(len(out))
     return bytes(out)
 
 
-def read_whole(reader: Reader, layouts: Mapping[str, Codec]) -> tuple[str, Any]:
-    """The first layout that fits the whole blob, and its value.
+def read_whole(reader: Reader, codecs: Mapping[str, Codec]) -> tuple[str, Any]:
+    """The first codec that fits the whole blob, and its value.
 
     Where none fits, the one that was read furthest is taken to be the blob's, and its fault is
-    raised. Either way, `reader` is left with that layout's trace.
+    raised. Either way, `reader` is left with that codec's trace.
     """
     faults: list[KmetaError] = []
-    for name, layout in layouts.items():
+    for name, codec in codecs.items():
         attempt = Reader(reader.data, traced=reader.traced)
         try:
-            value = layout.read(attempt, "")
+            value = codec.read(attempt, "")
             attempt.expect_end()
         except KmetaError as fault:
             if fault.blob_offset is None:

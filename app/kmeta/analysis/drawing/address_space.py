@@ -20,7 +20,7 @@ _MAX_DETAILED_VIEWS = 48
 _MAX_LABELLED_EDGES = 12
 
 
-class StrayAccess(NamedTuple):
+class StrayElement(NamedTuple):
     """An element that a reference reaches outside its view."""
 
     view: str
@@ -34,7 +34,7 @@ class _Bar(NamedTuple):
 
 
 def draw_address_space(
-    title: str, views: Mapping[str, Layout], strays: Sequence[StrayAccess]
+    title: str, views: Mapping[str, Layout], strays: Sequence[StrayElement]
 ) -> str:
     canvas = Canvas(clipped(title, 100))
     spaces: dict[str, dict[str, Layout]] = {}
@@ -61,7 +61,7 @@ def _space_of(layout: Layout) -> str:
     return f"{memory} with no address, by offset from each argument's base"
 
 
-def _bars(name: str, views: Mapping[str, Layout], strays: Sequence[StrayAccess]) -> list[_Bar]:
+def _bars(name: str, views: Mapping[str, Layout], strays: Sequence[StrayElement]) -> list[_Bar]:
     layout = views[name]
     base, size = layout.address or 0, layout.allocation_size
     begin, end = _span(layout)

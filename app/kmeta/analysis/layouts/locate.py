@@ -13,7 +13,7 @@ from kmeta.core.model import Result
 Region = Literal["element", "padding", "before", "after"]
 
 
-class Access(NamedTuple):
+class AddressQuery(NamedTuple):
     address: int
     size_bytes: int
     # What a sanitizer's report has said of it.
@@ -63,7 +63,7 @@ class _View:
         start = self.layout.offset_of(self.elements.nearest(offset))
         return max(start - offset, offset - start - self.layout.element_size + 1)
 
-    def locate(self, access: Access) -> Location:
+    def locate(self, access: AddressQuery) -> Location:
         offset = access.address - self.base
         distance, region = self.outside(access.address)
         point = nearest_point = None
@@ -85,7 +85,9 @@ class _View:
         )
 
 
-def locate(layouts: Mapping[str | None, Layout], accesses: Iterable[Access]) -> list[Location]:
+def locate(
+    layouts: Mapping[str | None, Layout], accesses: Iterable[AddressQuery]
+) -> list[Location]:
     views = [_View(name, layout) for name, layout in layouts.items()]
     return [_closest(views, access.address).locate(access) for access in accesses]
 

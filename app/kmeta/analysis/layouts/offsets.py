@@ -26,7 +26,7 @@ class Lattice:
 
 
 @dataclass(frozen=True)
-class Addressing:
+class OffsetRule:
     """How the points of one request become offsets."""
 
     layout: Layout

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kmeta.analysis.layouts.locate import Access
+from kmeta.analysis.layouts.locate import AddressQuery
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding, finding
 from kmeta.core.limits import MAX_LISTED_POINTS
@@ -22,9 +22,9 @@ _CLUE = re.compile(
 )
 
 
-def accesses_in(report: str, default_size: int) -> list[Access]:
+def accesses_in(report: str, default_size: int) -> list[AddressQuery]:
     """compute-sanitizer gives the size, then the address; AddressSanitizer goes the other way."""
-    accesses: list[Access] = []
+    accesses: list[AddressQuery] = []
     coming_size, is_on_chip = None, False
     for clue in _CLUE.finditer(_COLOUR.sub("", report)):
         written = clue["address"] or clue["sized_address"]
@@ -33,7 +33,7 @@ def accesses_in(report: str, default_size: int) -> list[Access]:
             continue
         size = clue["size"] or clue["later_size"] or coming_size
         remark = (clue["remark"] or "").lower()
-        access = Access(
+        access = AddressQuery(
             int(written, 16), int(size or default_size), remark == "misaligned", is_on_chip
         )
         coming_size, is_on_chip = None, False
@@ -54,7 +54,7 @@ def accesses_in(report: str, default_size: int) -> list[Access]:
     return accesses
 
 
-def report_findings(accesses: Sequence[Access]) -> Iterator[Finding]:
+def report_findings(accesses: Sequence[AddressQuery]) -> Iterator[Finding]:
     """Faults that the place of an address does not show, each for the first access that has it."""
     if (access := next((one for one in accesses if one.is_misaligned), None)) is not None:
         size = access.size_bytes

@@ -15,7 +15,7 @@ from kmeta.analysis.solver import ask_isl
 from kmeta.core.budget import checkpoint
 
 # A step of any sign, and the largest count; the smallest is 0.
-Term = tuple[int, int]
+Summand = tuple[int, int]
 
 SEARCH_STEPS = 2_000
 
@@ -24,11 +24,11 @@ class SearchLimitError(Exception):
     """The search used up its steps."""
 
 
-def value_of(terms: Sequence[Term], counts: Sequence[int]) -> int:
+def value_of(terms: Sequence[Summand], counts: Sequence[int]) -> int:
     return sum(step * count for (step, _), count in zip(terms, counts, strict=True))
 
 
-def solve(terms: Sequence[Term], low: int, high: int) -> list[int] | None:
+def solve(terms: Sequence[Summand], low: int, high: int) -> list[int] | None:
     """Counts whose sum lies in [low, high], or None if there are none."""
     try:
         return search(terms, low, high)
@@ -37,7 +37,7 @@ def solve(terms: Sequence[Term], low: int, high: int) -> list[int] | None:
         return counts
 
 
-def search(terms: Sequence[Term], low: int, high: int) -> list[int] | None:
+def search(terms: Sequence[Summand], low: int, high: int) -> list[int] | None:
     """As `solve`, but without isl."""
     checkpoint()
     order = sorted(
@@ -55,7 +55,7 @@ def search(terms: Sequence[Term], low: int, high: int) -> list[int] | None:
     return counts
 
 
-def is_nested(terms: Sequence[Term], width: int = 0) -> bool:
+def is_nested(terms: Sequence[Summand], width: int = 0) -> bool:
     """Whether each step, in falling order, clears all that the later terms reach, plus `width`."""
     reach = width
     for step, most in reversed(terms):
@@ -65,7 +65,7 @@ def is_nested(terms: Sequence[Term], width: int = 0) -> bool:
     return True
 
 
-def greatest(terms: Sequence[Term], ceiling: int) -> list[int]:
+def greatest(terms: Sequence[Summand], ceiling: int) -> list[int]:
     """The counts with the greatest sum up to `ceiling` >= 0. Steps are positive and falling."""
     best, rest = [], ceiling
     for step, most in terms:
@@ -88,7 +88,7 @@ class _Search:
     def __init__(self) -> None:
         self._steps_left = SEARCH_STEPS
 
-    def run(self, terms: list[Term], low: int, high: int) -> list[int] | None:
+    def run(self, terms: list[Summand], low: int, high: int) -> list[int] | None:
         self._steps_left -= 1
         if self._steps_left < 0:
             raise SearchLimitError
@@ -111,7 +111,7 @@ class _Search:
         return None
 
 
-def _best_cut(terms: list[Term], low: int, high: int, reach: int) -> tuple[int, range]:
+def _best_cut(terms: list[Summand], low: int, high: int, reach: int) -> tuple[int, range]:
     options = []
     divisor = head_reach = 0
     for cut, (step, most) in enumerate(terms, 1):
@@ -125,7 +125,7 @@ def _best_cut(terms: list[Term], low: int, high: int, reach: int) -> tuple[int, 
     return cut, range(first, last + 1, divisor)
 
 
-def _solve_pair(first: Term, second: Term, target: int) -> list[int] | None:
+def _solve_pair(first: Summand, second: Summand, target: int) -> list[int] | None:
     (a, most_a), (b, most_b) = first, second
     divisor = gcd(a, b)
     if target % divisor:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import gcd
 
-from kmeta.analysis.layouts.sums import Term, search
+from kmeta.analysis.layouts.sums import Summand, search
 from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
 from kmeta.core.budget import checkpoint
-from kmeta.symbolic.expressions import Call, Expression, extreme
+from kmeta.symbolic.expressions import Expression, Nonaffine, extreme
 
-Loops = Mapping[str | Call, LoopRange]
-_Terms = tuple[tuple[str | Call, int], ...]
+Loops = Mapping[str | Nonaffine, LoopRange]
+_Terms = tuple[tuple[str | Nonaffine, int], ...]
 
 
 def affine_axis(loops: Loops, indices: Sequence[Expression]) -> AxisBox:
@@ -69,14 +69,14 @@ def _gap_divisor(loops: Loops, gap: Expression) -> int:
 
 
 def _lowest_in_tile(loops: Loops, constant: int, terms: _Terms, *, clamp: bool) -> Expression:
-    lowest: list[tuple[str | Call, int]] = []
+    lowest: list[tuple[str | Nonaffine, int]] = []
     for name, weight in terms:
         loop = loops[name]
         size = loop.tile_extent
         end = loop.min if weight > 0 else loop.min + size - 1
         if weight < 0 and clamp and loop.extent % size:
             moving = Expression(end, ((loop.tile_variable, size),))
-            lowest.append((Call("min", moving, Expression(loop.interval[1])), weight))
+            lowest.append((Nonaffine("min", moving, Expression(loop.interval[1])), weight))
             continue
         constant += weight * end
         if size < loop.extent:
@@ -87,7 +87,7 @@ def _lowest_in_tile(loops: Loops, constant: int, terms: _Terms, *, clamp: bool) 
 def affine_references_meet(loops: Loops, first: Reference, second: Reference) -> bool:
     """Whether both reach one element in some tile. Raises `SearchLimitError` if that is hard."""
     # Scaled far enough apart, the axes' equations hold exactly when their sum does.
-    weights: dict[str | Call, list[int]] = {}
+    weights: dict[str | Nonaffine, list[int]] = {}
     target, scale = 0, 1
     for ours, theirs in zip(first, second, strict=True):
         reach = abs(theirs.constant - ours.constant)
@@ -105,7 +105,7 @@ def affine_references_meet(loops: Loops, first: Reference, second: Reference) ->
     return False
 
 
-def _loop_cases(loop: LoopRange, ours: int, theirs: int) -> Iterator[tuple[int, list[Term]]]:
+def _loop_cases(loop: LoopRange, ours: int, theirs: int) -> Iterator[tuple[int, list[Summand]]]:
     """The values of `ours * i - theirs * j` for i and j in one tile, as constants plus sums."""
     size, drift = loop.tile_extent, ours - theirs
     if not drift:

@@ -1,4 +1,4 @@
-"""Beignet's serialised layouts, as data. The field names are the documents' own."""
+"""Beignet's serialised records, as data. The field names are the documents' own."""
 
 from typing import NamedTuple
 
@@ -36,8 +36,8 @@ def _image_set(register: Integer, size: Integer) -> Record:
     return Record("IMAG", size, Fields(images=images, index_map=index_map))
 
 
-# Newest first, here and below: where two layouts fit the same bytes, the newer is named.
-IMAGE_SET_LAYOUTS = {
+# Newest first, here and below: where two variants fit the same bytes, the newer is named.
+IMAGE_SET_CODECS = {
     "reg32-size32": _image_set(U32, U32),
     "reg32-size64": _image_set(U32, U64),
     "reg16-size32": _image_set(U16, U32),
@@ -46,7 +46,7 @@ IMAGE_SET_LAYOUTS = {
 
 
 class Release(NamedTuple):
-    """The first release that wrote a layout, and the width of its counts and lengths."""
+    """The first release that wrote a variant, and the width of its counts and lengths."""
 
     version: tuple[int, ...]
     size: Integer
@@ -119,7 +119,7 @@ def _kernel(release: Release) -> Record:
         sampler_set=Flagged(
             Record("SAMP", size, Fields(samplers=Table(size, value=U32, slot=U32)))
         ),
-        image_set=Flagged(IMAGE_SET_LAYOUTS[release.image_set_variant]),
+        image_set=Flagged(IMAGE_SET_CODECS[release.image_set_variant]),
         code_hex=String(size, Hex),
     )
     return Record("KERN", size, body)
@@ -141,8 +141,8 @@ def _program(release: Release) -> Prefaced:
     return Prefaced(Fields(header=header), Record("PROG", size, body))
 
 
-PROGRAM_LAYOUTS = {variant: _program(release) for variant, release in RELEASES.items()}
+PROGRAM_CODECS = {variant: _program(release) for variant, release in RELEASES.items()}
 # Read only to be named in a refusal: 0.9.2 has the later header, but not the later body.
-OUTDATED_PROGRAM_LAYOUTS = {
+OUTDATED_PROGRAM_CODECS = {
     f"0.9.2-size{8 * size.min_bytes}": _program(Release((0, 9, 2), size)) for size in (U64, U32)
 }

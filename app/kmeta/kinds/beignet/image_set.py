@@ -14,7 +14,7 @@ from kmeta.core.integers import UINT32_MAX, Int32, UInt32
 from kmeta.core.limits import MAX_BLOB_RECORDS
 from kmeta.core.model import AnyCase, Maybe, Model, at_most
 from kmeta.core.text import quoted, suggestion
-from kmeta.kinds.beignet.codecs import IMAGE_SET_LAYOUTS, INFO_FIELDS, SLOT_FIELDS
+from kmeta.kinds.beignet.codecs import IMAGE_SET_CODECS, INFO_FIELDS, SLOT_FIELDS
 from kmeta.kinds.beignet.image_rules import image_set_findings
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import Document, Target
@@ -189,8 +189,8 @@ class ImageSet(Document):
         return cls._from_computed({"variant": variant, **rows})
 
     def to_bytes(self) -> bytes:
-        return write_whole(IMAGE_SET_LAYOUTS[self.variant], self.to_rows())
+        return write_whole(IMAGE_SET_CODECS[self.variant], self.to_rows())
 
     @classmethod
     def read_blob(cls, reader: Reader) -> Self:
-        return cls.from_rows(*read_whole(reader, IMAGE_SET_LAYOUTS))
+        return cls.from_rows(*read_whole(reader, IMAGE_SET_CODECS))

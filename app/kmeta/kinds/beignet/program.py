@@ -9,7 +9,7 @@ from kmeta.core.errors import malformed
 from kmeta.core.findings import Finding
 from kmeta.core.model import AnyCase, Maybe
 from kmeta.core.text import clipped
-from kmeta.kinds.beignet.codecs import OUTDATED_PROGRAM_LAYOUTS, PROGRAM_LAYOUTS, RELEASES
+from kmeta.kinds.beignet.codecs import OUTDATED_PROGRAM_CODECS, PROGRAM_CODECS, RELEASES
 from kmeta.kinds.beignet.image_set import ImageSet
 from kmeta.kinds.beignet.parts import (
     ConstantSet,
@@ -54,7 +54,7 @@ class GbeProgram(Document):
     MAGIC = "PROG"
 
     kind: AnyCase[Literal["gbe_program"]] = "gbe_program"
-    variant: AnyCase[ProgramVariant] = Field(description="The layout, by its first release.")
+    variant: AnyCase[ProgramVariant] = Field(description="The byte format, by its first release.")
     header: ProgramHeader
     constant_set: ConstantSet | None = None
     reloc_table: Maybe[RelocTable] = Field(default=None, description="From release 1.3.")
@@ -109,7 +109,7 @@ class GbeProgram(Document):
         fields = self.model_dump(exclude={"kernels": {"__all__": {"image_set"}}})
         for kernel, kernel_fields in zip(self.kernels, fields["kernels"], strict=True):
             kernel_fields["image_set"] = kernel.image_set and kernel.image_set.to_rows()
-        return write_whole(PROGRAM_LAYOUTS[self.variant], fields)
+        return write_whole(PROGRAM_CODECS[self.variant], fields)
 
     @classmethod
     def claims_blob(cls, blob: bytes) -> bool:
@@ -120,7 +120,7 @@ class GbeProgram(Document):
         for start, what in _LOOKALIKES.items():
             if reader.data.startswith(start):
                 raise damaged("", 0, _READABLE, what)
-        variant, fields = read_whole(reader, PROGRAM_LAYOUTS | OUTDATED_PROGRAM_LAYOUTS)
+        variant, fields = read_whole(reader, PROGRAM_CODECS | OUTDATED_PROGRAM_CODECS)
         if variant not in RELEASES:
             raise damaged("", 0, _READABLE, "a program of Beignet 0.9.2")
         del fields["header"]["magic"]

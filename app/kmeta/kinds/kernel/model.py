@@ -211,12 +211,12 @@ class Kernel(InMemory):
         return views
 
     def picture(self, highlight: Layout | None) -> str:
-        from kmeta.analysis.drawing.address_space import StrayAccess, draw_address_space
+        from kmeta.analysis.drawing.address_space import StrayElement, draw_address_space
 
         views = {str(name): layout for name, layout in self.views().items()}
         witnesses = (one.witness for one in self.findings(Target()) if one.code == "out_of_bounds")
         strays = [
-            StrayAccess(witness["argument"], witness["point"])
+            StrayElement(witness["argument"], witness["point"])
             for witness in witnesses
             if witness is not None and {"iteration", "point"} <= witness.keys()
         ]

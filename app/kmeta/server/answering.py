@@ -1,0 +1,39 @@
+"""From a request's bytes to a reply's bytes. Helper processes run this too, without FastAPI."""
+
+import traceback
+
+from kmeta.core.budget import Budget, WouldBlockError
+from kmeta.core.errors import KmetaError
+from kmeta.core.limits import WORKER_MEMORY_BYTES
+from kmeta.core.text import mebibytes
+from kmeta.operations.table import OPERATIONS
+from kmeta.server.bodies import RawRequest, parsed_body
+from kmeta.server.replies import Reply, problem_reply, result_reply
+
+
+def out_of_memory() -> KmetaError:
+    limit = mebibytes(WORKER_MEMORY_BYTES)
+    return KmetaError("too_hard", f"the request needs more than its limit of {limit}; split it up")
+
+
+def answer(raw: RawRequest, seconds: float, is_trial: bool = False) -> Reply:
+    operation = OPERATIONS[raw.operation]
+    try:
+        with Budget(seconds, is_trial=is_trial):
+            # Unnamed, the parsed body is freed as soon as the request's models are built.
+            request = operation.request_from(parsed_body(raw, operation))
+            result = operation.function(request)
+        del request
+        return result_reply(result, raw.wants_msgpack)
+    except KmetaError as refusal:
+        return problem_reply(refusal)
+    except WouldBlockError:
+        raise
+    except MemoryError:
+        pass
+    except Exception as defect:
+        # An exception's own text may quote the request, so the log gets only its type and place.
+        where = "".join(traceback.format_tb(defect.__traceback__)) + type(defect).__name__
+        refusal_for_defect = KmetaError("internal_error", "kmeta has a bug; its log has the place")
+        return problem_reply(refusal_for_defect)._replace(defect=where)
+    return problem_reply(out_of_memory())
