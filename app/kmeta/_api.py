@@ -12,7 +12,8 @@ from kmeta.kinds.acl.tensor import AclPadding, AclTensor
 from kmeta.kinds.acl.window import AclAccessBox, AclWindowAxis, AclWindowResult
 from kmeta.kinds.array.model import Array
 from kmeta.kinds.beignet.editor import ImageEdit, ImageSetEditor
-from kmeta.kinds.beignet.image_set import BeignetImage, BeignetIndexEntry, ImageSet
+from kmeta.kinds.beignet.image_set import ImageSet
+from kmeta.kinds.beignet.images import BeignetImage, BeignetIndexEntry
 from kmeta.kinds.beignet.program import GbeProgram
 from kmeta.kinds.description import ArgumentDescription, DescribeResult
 from kmeta.kinds.devices import Device

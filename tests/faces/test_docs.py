@@ -14,7 +14,7 @@ import pytest
 
 import kmeta
 from kmeta.core.errors import STATUS_BY_CODE
-from kmeta.core.findings import ERROR_CODES, WARNING_CODES
+from kmeta.operations.codes import SEVERITY_BY_CODE
 from kmeta.operations.table import OPERATIONS
 from kmeta.server.settings import Settings
 from tests.support.cases import GOLDEN_BLOBS, ROOT
@@ -93,9 +93,7 @@ def test_every_code_operation_and_setting_is_documented():
     rows = set(
         re.findall(r"^\| `(\w+)` \| (\w+) \|", (ROOT / "docs/codes.md").read_text(), re.MULTILINE)
     )
-    findings = {(code, "error") for code in ERROR_CODES} | {
-        (code, "warning") for code in WARNING_CODES
-    }
+    findings = set(SEVERITY_BY_CODE.items())
     assert rows == findings | {(code, str(status)) for code, status in STATUS_BY_CODE.items()}
     assert set(re.findall(r"/v1/(\w+)", OPERATIONS_PAGE.read_text())) == set(OPERATIONS)
     variables = re.findall(

@@ -23,7 +23,8 @@ def sample(run: Invocation, points: Any) -> None:
     rows: list[tuple[object, ...]] = [("point", "texel", "weight")]
     for point, read in zip(points, result.samples, strict=True):
         taps: list[tuple[object, float]] = [(one.texel, one.weight) for one in read.texels]
-        taps += [("border", read.border)] * bool(read.border)
+        if read.border:
+            taps.append(("border", read.border))
         rows += [("" if number else point, *tap) for number, tap in enumerate(taps)]
     run.show(result, table(rows))
 
@@ -103,8 +104,11 @@ def edit_images(run: Invocation, edits: Any, clear_slots: bool, append: Any, set
     Example:
       kmeta edit-images images.json --append 9,1,3 --set-slot 3,height,28
     """
-    listed = edits if isinstance(edits, list) else [edits] * (edits is not None)
-    listed += [{"clear_slots": True}] * clear_slots
+    listed = []
+    if edits is not None:
+        listed += edits if isinstance(edits, list) else [edits]
+    if clear_slots:
+        listed.append({"clear_slots": True})
     listed += [{"append": one} for one in append] + [{"set_slot": one} for one in set_slot]
     run.show_document(run.calls.edit_images(run.document(), listed))
 

@@ -69,7 +69,7 @@ def json_lines(value: object, lead: str = "", indent: str = "", tail: str = "") 
     items = value.values() if isinstance(value, dict) else value
     yield indent + lead + flat[0]
     for number, (item_lead, item) in enumerate(zip(leads, items, strict=True), 1):
-        yield from json_lines(item, item_lead, indent + "  ", "," * (number < len(value)))
+        yield from json_lines(item, item_lead, indent + "  ", "," if number < len(value) else "")
     yield indent + flat[-1] + tail
 
 

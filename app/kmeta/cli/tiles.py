@@ -75,7 +75,7 @@ def _tile_report(result: TileResult) -> Iterator[str]:
 def _declaration(one: ArgumentTile, name: str) -> str:
     size = one.doc.element_size
     c_type = _C_TYPE_BY_DTYPE.get(one.dtype) if one.dtype else _C_TYPE_BY_BYTES.get(size)
-    sizes = [*[one.copies] * (one.copies > 1), *one.doc.padded_sizes]
+    sizes = [one.copies, *one.doc.padded_sizes] if one.copies > 1 else one.doc.padded_sizes
     element = c_type or f"struct {{ char bytes[{size}]; }}"
     return f"__shared__ {element} {name}{''.join(f'[{extent}]' for extent in sizes)};"
 

@@ -19,7 +19,7 @@ from kmeta.cli.invocation import (
 )
 from kmeta.cli.text import finding_lines
 from kmeta.core.errors import KmetaError
-from kmeta.core.text import counted, quoted, suggestion
+from kmeta.core.text import counted
 
 if TYPE_CHECKING:
     from kmeta.core.findings import Finding
@@ -72,15 +72,12 @@ def _problem(failure: KmetaError | OSError) -> dict[str, Any]:
 
 
 def _known_codes(options: Sequence[str]) -> set[str]:
-    from kmeta.core.findings import ERROR_CODES, WARNING_CODES
+    from kmeta.operations.codes import known_code
 
-    codes = {code.strip().lower().replace("-", "_") for one in options for code in one.split(",")}
-    for code in codes - ERROR_CODES - WARNING_CODES:
-        hint = suggestion(code, sorted(ERROR_CODES | WARNING_CODES))
-        raise click.BadParameter(
-            f"no finding has the code {quoted(code)}; {hint}", param_hint="--ignore"
-        )
-    return codes
+    try:
+        return {known_code(code) for one in options for code in one.split(",")}
+    except KmetaError as refusal:
+        raise click.BadParameter(refusal.detail, param_hint="--ignore") from None
 
 
 def _report(name: str, findings: list[Finding], fails: bool, omitted: int | None) -> Iterator[str]:

@@ -154,7 +154,7 @@ def joined(groups: tuple[Any, ...]) -> Any:
 def merged(groups: Iterable[dict[str, Any]]) -> dict[str, Any]:
     names: dict[str, Any] = {}
     for group in groups:
-        for name in group.keys() & names.keys():
-            raise click.UsageError(f"{quoted(name)} is given twice.")
+        if repeated := group.keys() & names.keys():
+            raise click.UsageError(f"{quoted(min(repeated))} is given twice.")
         names |= group
     return names

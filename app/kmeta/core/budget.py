@@ -1,6 +1,14 @@
 """The time that the current request has left, and who hears of its progress.
 
-Any loop whose length is not bounded by the size of the input calls `checkpoint`.
+Python cannot interrupt running code, so the limit is cooperative: a `Budget` puts a deadline in a
+context variable, and any loop whose length is not bounded by the size of the input calls
+`checkpoint`, which raises once the deadline has passed. Code that would wait for another process
+asks `allow_blocking` first.
+
+The same calls tell light requests from heavy ones. The service tries a small request on its event
+loop under a trial budget of 5 ms. A crop ends in time, and is answered there. A `fit` of 4,096
+combinations meets a checkpoint after 5 ms, which raises `WouldBlockError`; the service then runs it
+from the start in a helper process, under the real limit of 30 s.
 """
 
 from collections.abc import Callable

@@ -5,10 +5,11 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from kmeta.core.errors import malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import Positive, UInt64
 from kmeta.core.model import Maybe, Model
 from kmeta.core.text import quoted, suggestion
+from kmeta.kinds.codes import finding
 
 
 class Device(Model):

@@ -6,7 +6,7 @@ Operations ask for an ability with `require`, so that nothing outside `kinds/` s
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import ConfigDict
 
@@ -20,15 +20,20 @@ from kmeta.wire.formats import as_bytes, parse_json
 from kmeta.wire.frame import damaged_body, read_frame, write_frame
 from kmeta.wire.reader import Reader, magic_bytes
 
-if TYPE_CHECKING:
-    from kmeta.kinds.halide.pipeline import Pipeline
+
+class EntryChecks(Model):
+    """What compiled code checks of its arguments before it runs. Each kind knows its own."""
+
+    @abstractmethod
+    def in_order(self, findings: list[Finding]) -> list[Finding]:
+        """The findings of several arguments, as code that takes them all would meet them."""
 
 
 @dataclass(frozen=True)
 class Target:
     """Where a document is going, which decides the rules beyond its own."""
 
-    pipeline: "Pipeline | None" = None
+    entry_checks: EntryChecks | None = None
     device: Device | None = None
 
 

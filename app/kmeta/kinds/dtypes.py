@@ -1,8 +1,9 @@
 """Element types under their NumPy names, which conversions use as the common tongue."""
 
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.text import quoted, suggestion
+from kmeta.kinds.codes import finding
 
 _FLOAT8_FORMATS = [
     "e3m4",

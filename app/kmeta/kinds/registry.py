@@ -40,7 +40,9 @@ def converted(doc: Strided, to: str) -> Derived:
     layout, target = doc.layout(), CONVERSION_TARGETS[to]
     if isinstance(doc, target):
         return Derived(doc)
-    lost = doc.left_behind() + [left_behind("its being local memory")] * layout.is_local
+    lost = doc.left_behind()
+    if layout.is_local:
+        lost.append(left_behind("its being local memory"))
     in_order = layout if layout.fastest == target.FASTEST else layout.reversed()
     derived = target.from_layout(in_order, doc.element_dtype)
     return Derived(derived.doc, findings=[*lost, *derived.findings])

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field
 
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import Address
 from kmeta.core.layout import FastestEnd, Layout
 from kmeta.core.model import Maybe, Text
 from kmeta.core.text import listed
+from kmeta.kinds.codes import finding
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import Document, InMemory, Target
 
@@ -40,8 +41,7 @@ class Strided(InMemory):
         """Where the elements lie. Refuses a document whose layout makes no sense."""
         layout = self.lower()
         if not layout.makes_sense:
-            fault = next(self.senseless_parts(layout))
-            raise KmetaError("invalid_document", fault.message, fault.path)
+            raise next(self.senseless_parts(layout)).to_error()
         return layout
 
     @property

@@ -91,11 +91,13 @@ class Tile(Strided):
     def lattice_at(self, at: Mapping[str, int]) -> "Lattice":
         from kmeta.analysis.layouts.offsets import Lattice
 
-        for name in at.keys() - self.variables:
+        if unknown := at.keys() - self.variables:
+            name = min(unknown)
             detail = f"the tile has no variable {quoted(name)}; {suggestion(name, self.variables)}"
             raise malformed(detail, pointer("at", name))
         origins = self.origins()
-        for name in sorted({name for origin in origins for name in origin.names} - at.keys()):
+        if missing := {name for origin in origins for name in origin.names} - at.keys():
+            name = min(missing)
             raise malformed(f"the tile's place depends on {quoted(name)}; give its value", "/at")
         steps = [bound.stride for bound in self.bounds]
         return Lattice([origin.value_at(at) for origin in origins], steps)

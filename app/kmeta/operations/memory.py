@@ -7,11 +7,12 @@ from pydantic import Field
 
 from kmeta.analysis.layouts import locate as locating
 from kmeta.analysis.layouts import overlap as overlapping
+from kmeta.analysis.layouts.codes import finding
 from kmeta.analysis.layouts.locate import AddressQuery, Location
 from kmeta.analysis.layouts.overlap import OverlapResult
 from kmeta.analysis.layouts.warp import WarpResult, warp_cost
 from kmeta.core.errors import KmetaError, document_at, malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import AddressOrOffset, Positive, UInt64
 from kmeta.core.layout import Layout
 from kmeta.core.limits import MAX_BODY_BYTES

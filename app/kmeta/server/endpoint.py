@@ -5,6 +5,7 @@ and answers 500 to NaN, lone surrogates and deep nesting.
 """
 
 import logging
+import re
 from collections.abc import Mapping
 from time import monotonic
 
@@ -24,6 +25,8 @@ from kmeta.server.replies import Reply, problem_reply
 _MAX_TRIAL_BODY_BYTES = 16 * 1024
 _TRIAL_SECONDS = 0.005
 
+_ZERO_WEIGHT = re.compile(rb";\s*q\s*=\s*0(\.0*)?\s*(;|$)")
+_MAX_LENGTH_DIGITS = 20
 _EXTRA_HEADERS = {401: [(b"www-authenticate", b"Bearer")], 503: [(b"retry-after", b"1")]}
 _log = logging.getLogger("uvicorn.error")
 
@@ -44,11 +47,13 @@ async def send_reply(send: Send, reply: Reply) -> None:
 
 def names_msgpack(accept: bytes) -> bool:
     """Whether an Accept header names MessagePack, other than to turn it down with `q=0`."""
-    accept = accept.lower()
-    return b"msgpack" in accept and any(
-        b"msgpack" in choice and not choice.replace(b" ", b"").rstrip(b"0.").endswith(b";q=")
-        for choice in accept.split(b",")
-    )
+    choices = accept.lower().split(b",")
+    return any(b"msgpack" in choice and not _ZERO_WEIGHT.search(choice) for choice in choices)
+
+
+def _declared_bytes(content_length: bytes) -> int:
+    """The server has checked the digits, but lets through more leading zeros than `int` takes."""
+    return int(content_length[-_MAX_LENGTH_DIGITS:])
 
 
 class OperationEndpoint:
@@ -75,8 +80,10 @@ class OperationEndpoint:
         if headers.get(b"content-encoding", b"identity").lower() != b"identity":
             raise malformed("a compressed body is not read; send it without Content-Encoding")
         content_type = headers.get(b"content-type", b"").lower()
-        limit = operation.max_body_bytes + operation.max_packed_bytes * (b"msgpack" in content_type)
-        if int(headers.get(b"content-length", b"0").lstrip(b"0") or 0) > limit:
+        limit = operation.max_body_bytes
+        if b"msgpack" in content_type:
+            limit += operation.max_packed_bytes
+        if _declared_bytes(headers.get(b"content-length", b"0")) > limit:
             raise body_too_large(operation)
         body, has_more = bytearray(), True
         try:

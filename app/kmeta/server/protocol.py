@@ -1,6 +1,14 @@
 """uvicorn's httptools protocol, which has no read timeout and no header limit, with both.
 
-It leans on uvicorn's internals; the tests of stalled clients notice if those change.
+Each connection has a store of patience, in seconds, which starts at the stall time. A timer takes
+from it while the client is the one awaited: for a request, or to read a reply. Bytes that move put
+some back, a second for 16 KiB, up to the stall time. At 0 the connection is dropped. One rule thus
+ends both silence and a trickle, and time spent on the answer costs the client nothing.
+
+With a stall time of 10 s, a client that uploads 8 KiB/s loses half a second of patience each
+second, and is dropped after 20 s. One that sends 16 KiB/s may go on.
+
+This leans on uvicorn's internals, so pyproject.toml caps its version.
 """
 
 import asyncio

@@ -52,9 +52,10 @@ class _Parser:
         self._next = 0
 
     def accept(self, token: str) -> bool:
-        found = self._tokens[self._next] == token
-        self._next += found
-        return found
+        if self._tokens[self._next] != token:
+            return False
+        self._next += 1
+        return True
 
     def expect(self, token: str, wanted: str) -> None:
         if not self.accept(token):

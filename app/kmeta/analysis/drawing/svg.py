@@ -94,7 +94,8 @@ class Canvas:
         self._cover(x + text_width_px(text, size_px) * share_to_the_right, y + 4)
         style = f' text-anchor="{anchor}"' if anchor != "start" else ""
         style += f' font-size="{size_px}"' if size_px != 12 else ""
-        style += ' font-weight="bold"' * bold + f' fill="{FAINT_INK}"' * faint
+        style += ' font-weight="bold"' if bold else ""
+        style += f' fill="{FAINT_INK}"' if faint else ""
         self._shapes.append(f'<text x="{x:.0f}" y="{y:.0f}"{style}>{_as_text(text)}</text>')
 
     def guide(self, x: float, top: float, bottom: float) -> None:

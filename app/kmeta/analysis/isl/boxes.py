@@ -1,8 +1,14 @@
 """The tightest strided range for one axis of an access relation, with an origin to match.
 
 isl's own box routine is out of reach from Python, and loose on unions. So the size and stride
-come from the differences between indices of one tile, which is exact, and the origin is the
-simplest candidate that is shown to achieve them.
+come from the differences between indices of one tile, which is exact: the span is the largest
+difference, and the stride is their gcd. The origin is the simplest candidate that is shown to
+achieve both: a bound of the relation's hull, 0, a piece of its least index, or last of all the
+least index itself, pieced together with `min`.
+
+Take [t] -> [x] with 32t <= x < 32t + 32 and x odd. The differences are the even numbers from -30 to
+30, so the stride is 2 and there are 16 slots. The hull's lower bound gives the candidate 32t + 1,
+from which every x is 0 to 30 away in steps of 2, so that is the origin.
 """
 
 from collections.abc import Iterator

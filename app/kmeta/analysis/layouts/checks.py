@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from kmeta.analysis.layouts.codes import finding
 from kmeta.analysis.layouts.overlap import overlap_for_finding
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, INT32_MIN, UINT64_MAX
 from kmeta.core.layout import Layout
 from kmeta.core.text import counted
@@ -68,7 +69,7 @@ def _index_overflow(layout: Layout) -> Iterator[Finding]:
 def _misaligned(layout: Layout, alignment_bytes: int) -> Iterator[Finding]:
     first = list(layout.mins)
     neighbours = (
-        [index + (one == axis) for one, index in enumerate(first)]
+        [index + 1 if one == axis else index for one, index in enumerate(first)]
         for axis in layout.axes_by_stride()
     )
     for point in (first, *neighbours):

@@ -40,9 +40,13 @@ class _View:
         self.name, self.layout = name, layout
         self.base = layout.address or 0
         self.elements = None if layout.is_empty else Elements(layout)
-        self.stretches = [(layout.begin_offset, layout.end_offset)]
-        if layout.allocation_size is not None:
-            self.stretches = [(0, layout.allocation_size), *self.stretches[layout.is_empty :]]
+        span = layout.begin_offset, layout.end_offset
+        if layout.allocation_size is None:
+            self.stretches = [span]
+        elif layout.is_empty:
+            self.stretches = [(0, layout.allocation_size)]
+        else:
+            self.stretches = [(0, layout.allocation_size), span]
 
     def outside(self, address: int) -> tuple[int, Region]:
         """The bytes between the address and the span or allocation, or -1 if it is inside."""

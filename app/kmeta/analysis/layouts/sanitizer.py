@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from kmeta.analysis.layouts.codes import finding
 from kmeta.analysis.layouts.locate import AddressQuery
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.limits import MAX_LISTED_POINTS
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,16}m")

@@ -1,4 +1,14 @@
-"""What one warp's load costs on an NVIDIA GPU, by rules measured on an H200."""
+"""What one warp's load costs on an NVIDIA GPU, by rules measured on an H200.
+
+Shared memory has 32 banks, and the 4-byte word w lies in bank w mod 32. Lanes are served in groups
+that together ask for at most 128 bytes. A bank gives one word a pass (a wavefront), so a group
+takes as many passes as the most distinct words that it needs from one bank. The cure is found by
+trial: each padding in turn moves every lane by the rows before it, and the count is made again.
+
+Take a column of a 32 by 32 tile of floats. Lane i reads word 32*i, so all 32 words lie in bank 0,
+and the load takes 32 wavefronts. With one element of padding, lane i reads word 33*i, in bank i,
+and one wavefront is enough.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,18 @@
-"""Closed forms for affine references: the tightest box, and whether two references meet."""
+"""Closed forms for affine references: the tightest box, and whether two references meet.
+
+A tile's axis must hold every index that any reference reaches within one tile of the loops. So its
+stride is the gcd of all differences between two such indices, and its span is the largest one.
+References with the same coefficients differ by the same amounts in every tile. References with
+other coefficients drift apart linearly from tile to tile, so their widest gap is in the first tile,
+the last full one, or the short one at the end.
+
+Take i below 9 in tiles of 4, with A[2*i] and A[i]. The gaps 2*i - j are at most 6 in the first
+tile, 14 - 4 = 10 in the second and 16 - 8 = 8 in the short one. So the span is 10, the stride is 1,
+and the tile has 11 slots, from min(8*i_tile, 4*i_tile).
+
+Two references meet if ours(i) = theirs(j) for some i and j of one tile. That is a bounded sum over
+the tile's number and the two places in it, which `sums.search` answers.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product

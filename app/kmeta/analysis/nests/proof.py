@@ -1,4 +1,17 @@
-"""Proving that an expression stays at or below 0 in every iteration that runs."""
+"""Proving that an expression, the excess, stays at or below 0 in every iteration that runs.
+
+The steps go from cheap to dear, and each is exact or passes the question on:
+
+1. The excess's interval over all iterations, guards aside.
+2. The interval of the excess plus one guard's margin. The margin is 0 or more wherever the guard
+   passes, so the sum is at least the excess there, and their variables often cancel.
+3. For an affine excess, the corner where it is greatest, if that iteration runs.
+4. isl.
+
+Take A[256*b + t] of 1,000 elements, with b below 4 and t below 256. The excess 256*b + t - 999
+reaches 24, so step 1 fails. The guard 256*b + t < 1000 has the margin 999 - 256*b - t, the sum is
+0, and step 2 proves it. With no guard, step 3 gives the witness b = 3, t = 255.
+"""
 
 from collections.abc import Sequence
 from itertools import product

@@ -59,7 +59,8 @@ def _join_greedily(groups: list[Group], join: Callable[[Group, Group], Group | N
                 if (joint := join(groups[first], groups[second])) is not None:
                     groups[first], groups[second] = joint, groups[-1]
                     groups.pop()
-            first += len(groups) == count_before
+            if len(groups) == count_before:
+                first += 1
 
 
 class _Grouping:

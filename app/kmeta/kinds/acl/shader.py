@@ -12,10 +12,11 @@ from pydantic import Field
 
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import UINT32_MAX
 from kmeta.core.model import Result
 from kmeta.core.text import counted
+from kmeta.kinds.acl.codes import finding
 from kmeta.kinds.acl.tensor import MAX_ACL_AXES, AclTensor
 from kmeta.kinds.acl.window import AclWindowAxis
 

@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Discriminator, Field
 
 from kmeta.core.errors import malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, UINT64_MAX, UInt32, UInt64, Whole
 from kmeta.core.layout import Layout
 from kmeta.core.model import AnyCase, Maybe, Model, at_most
 from kmeta.core.text import listed
 from kmeta.core.validation import branch, tagged
+from kmeta.kinds.acl.codes import finding
 from kmeta.kinds.document import Target, check_same_length
 from kmeta.kinds.dtypes import no_such_type, type_assumed
 from kmeta.kinds.strided import (
@@ -35,6 +36,12 @@ _DTYPE_BY_DATA_TYPE = {
     **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
     **{f"s{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+}
+_CHANNEL_BYTES = {
+    **dict.fromkeys(("u8", "s8", "qs8", "qasymm8"), 1),
+    **dict.fromkeys(("u16", "s16", "qs16", "f16"), 2),
+    **dict.fromkeys(("u32", "s32", "qs32", "f32"), 4),
+    **dict.fromkeys(("u64", "s64", "f64"), 8),
 }
 _EXPLICIT_FIELDS = ("byte_strides", "offset_first_element", "total_size")
 
@@ -117,8 +124,7 @@ class AclTensor(Croppable):
 
     @property
     def alignment_bytes(self) -> int:
-        """The size of one channel, whose bits end the type's name."""
-        return int(self.data_type.lstrip("afmqsuy")) // 8
+        return _CHANNEL_BYTES[self.data_type]
 
     def geometry(self) -> Geometry:
         if self.byte_strides is not None:

@@ -53,7 +53,7 @@ class Release(NamedTuple):
 
     @property
     def header_version(self) -> int:
-        return int(self.version >= (1, 2))
+        return 1 if self.version >= (1, 2) else 0
 
     @property
     def has_argument_strings(self) -> bool:

@@ -8,11 +8,13 @@ from pydantic import BeforeValidator, Field
 
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.findings import refuse_any
 from kmeta.core.integers import INT32_MAX, Int32, UInt8, Whole
 from kmeta.core.model import AnyCase, Flag, Maybe, Model
 from kmeta.kinds.beignet.codecs import SLOT_FIELDS
 from kmeta.kinds.beignet.image_rules import repeat_findings
-from kmeta.kinds.beignet.image_set import SLOTS, HasRegister, ImageSet, Row, Slot, info_key
+from kmeta.kinds.beignet.image_set import ImageSet, Row
+from kmeta.kinds.beignet.images import SLOTS, HasRegister, Slot, info_key
 
 
 def _slot_name(value: object) -> object:
@@ -53,8 +55,7 @@ class ImageSetEditor:
 
     def __init__(self, image_set: ImageSet | None = None) -> None:
         image_set = image_set or ImageSet(images=[])
-        for fault in repeat_findings(image_set):
-            raise KmetaError("invalid_document", fault.message, fault.path)
+        refuse_any(repeat_findings(image_set.images, image_set.index_map))
         self._variant = image_set.variant
         rows = image_set.to_rows()
         self._images = {row["index"]: row.copy() for row in rows["images"]}

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
+from kmeta.kinds.beignet.codes import finding
+from kmeta.kinds.beignet.images import BeignetImage, BeignetIndexEntry
 
-if TYPE_CHECKING:
-    from kmeta.kinds.beignet.image_set import ImageSet
+Images = list[BeignetImage]
+IndexMap = list[BeignetIndexEntry]
 
 # 0 holds the constants, 1 private memory and 254 local memory.
 _IMAGE_INDICES = range(2, 254)
 
 
-def repeat_findings(image_set: "ImageSet") -> Iterator[Finding]:
+def repeat_findings(images: Images, index_map: IndexMap | None) -> Iterator[Finding]:
     for name, entries, field in (
-        ("images", image_set.images, "register"),
-        ("images", image_set.images, "index"),
-        ("index_map", image_set.index_map or [], "index"),
+        ("images", images, "register"),
+        ("images", images, "index"),
+        ("index_map", index_map or [], "index"),
     ):
         first_position: dict[int, int] = {}
         for position, entry in enumerate(entries):
@@ -32,36 +33,35 @@ def repeat_findings(image_set: "ImageSet") -> Iterator[Finding]:
                 )
 
 
-def image_set_findings(image_set: "ImageSet") -> Iterator[Finding]:
-    yield from repeat_findings(image_set)
-    if image_set.index_map is not None:
+def image_set_findings(images: Images, index_map: IndexMap | None) -> Iterator[Finding]:
+    yield from repeat_findings(images, index_map)
+    if index_map is not None:
         yield finding(
             "maps_disagree",
             "/doc/index_map",
-            f"{_first_disagreement(image_set)}, so a lookup by index and one by register give "
-            "different answers; remove index_map to rebuild it",
+            f"{_first_disagreement(images, index_map)}, so a lookup by index and one by register "
+            "give different answers; remove index_map to rebuild it",
         )
-    for position, (before, image) in enumerate(pairwise(image_set.images), 1):
+    for position, (before, image) in enumerate(pairwise(images), 1):
         if image.register < before.register:
             message = (
                 f"register {image.register} follows {before.register}; Beignet writes them rising"
             )
             yield finding("unsorted_images", f"/doc/images/{position}", message)
             break
-    for position, image in enumerate(image_set.images):
+    for position, image in enumerate(images):
         if image.index not in _IMAGE_INDICES:
             message = f"the index is {image.index}, and images are bound at 2 to 253"
             yield finding("index_outside_table", f"/doc/images/{position}/index", message)
 
 
-def _first_disagreement(image_set: "ImageSet") -> str:
-    entries = image_set.index_map or []
+def _first_disagreement(images: Images, entries: IndexMap) -> str:
     by_key = {entry.key: entry for entry in reversed(entries)}
-    for image in image_set.images:
+    for image in images:
         if (entry := by_key.get(image.index)) is None:
             return f"the index map has no entry for index {image.index}"
         if entry.info != image.info:
             return f"index {image.index} is {image.info} by register and {entry.info} by index"
-    if len(entries) != image_set.size:
-        return f"the index map has {len(entries)} entries for {image_set.size} images"
+    if len(entries) != len(images):
+        return f"the index map has {len(entries)} entries for {len(images)} images"
     return "the index map is not in the order of its keys"

@@ -1,88 +1,26 @@
 """The `image_set` document: Beignet's `ImageSet`."""
 
-import warnings
 from collections.abc import Iterator
 from operator import itemgetter
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
-from pydantic_core import PydanticUndefined
 
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
-from kmeta.core.integers import UINT32_MAX, Int32, UInt32
+from kmeta.core.integers import UINT32_MAX
 from kmeta.core.limits import MAX_BLOB_RECORDS
-from kmeta.core.model import AnyCase, Maybe, Model, at_most
-from kmeta.core.text import quoted, suggestion
-from kmeta.kinds.beignet.codecs import IMAGE_SET_CODECS, INFO_FIELDS, SLOT_FIELDS
+from kmeta.core.model import AnyCase, Maybe, at_most
+from kmeta.kinds.beignet.codecs import IMAGE_SET_CODECS, INFO_FIELDS
 from kmeta.kinds.beignet.image_rules import image_set_findings
+from kmeta.kinds.beignet.images import SLOTS, BeignetImage, BeignetIndexEntry, Slot, info_key
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import Document, Target
 from kmeta.wire.reader import Reader
 from kmeta.wire.records import read_whole, write_whole
 
 ImageSetVariant = Literal["reg32-size32", "reg32-size64", "reg16-size32", "reg16-size64"]
-# In the order of their type numbers. The dimension order has a slot, but no type.
-Slot = Literal["width", "height", "depth", "channel_type", "channel_order"]
-SLOTS: tuple[Slot, ...] = get_args(Slot)
-
 Row = dict[str, int]
-
-
-def info_key(index: int, slot: Slot) -> int:
-    """Beignet's `ImageInfoKey`."""
-    if slot not in SLOTS:
-        raise malformed(f"unknown slot {quoted(slot)}; {suggestion(str(slot), SLOTS)}")
-    if not 0 <= index <= 255:
-        raise malformed(f"a key holds an index from 0 to 255, not {index}")
-    return index + 256 * SLOTS.index(slot)
-
-
-class ImageInfo(Model):
-    """An image argument. A slot is a byte offset into the curbe, or negative when unused."""
-
-    arg_index: Int32
-    index: Int32 = Field(description="The binding-table index.")
-    width_slot: Int32 = -1
-    height_slot: Int32 = -1
-    depth_slot: Int32 = -1
-    channel_type_slot: Int32 = -1
-    channel_order_slot: Int32 = -1
-    dim_order_slot: Int32 = -1
-
-    @property
-    def info(self) -> list[int]:
-        return [getattr(self, name) for name in INFO_FIELDS]
-
-    def used_slots(self) -> Iterator[tuple[int, str, int]]:
-        """Each slot in use: its type number, its field and its offset."""
-        for number, name in enumerate(SLOT_FIELDS):
-            if (offset := getattr(self, name)) >= 0:
-                yield number, name, offset
-
-
-with warnings.catch_warnings():
-    # Beignet's word for the field is also a method of every abstract base class.
-    warnings.filterwarnings("ignore", 'Field name "register"')
-
-    class HasRegister(Model):
-        register: UInt32 = Field(description="The IR register of the image argument.")
-
-
-# Otherwise a subclass would find that method and take it for the field's default.
-HasRegister.register = PydanticUndefined  # type: ignore[assignment]
-
-
-class _HasKey(Model):
-    key: UInt32
-
-
-class BeignetImage(ImageInfo, HasRegister):
-    """An entry of the map by register."""
-
-
-class BeignetIndexEntry(ImageInfo, _HasKey):
-    """An entry of the map by binding-table index."""
 
 
 def _implied_index_rows(images: list[Row]) -> list[Row]:
@@ -172,7 +110,7 @@ class ImageSet(Document):
         return DescribeResult(native={"size": self.size, **native})
 
     def findings(self, target: Target) -> Iterator[Finding]:
-        return image_set_findings(self)
+        return image_set_findings(self.images, self.index_map)
 
     def to_rows(self) -> dict[str, list[Row]]:
         """Both maps in full, as the blob holds them. The rows are not copies."""

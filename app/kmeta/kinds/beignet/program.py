@@ -19,7 +19,7 @@ from kmeta.kinds.beignet.parts import (
     Records,
     RelocTable,
 )
-from kmeta.kinds.beignet.program_rules import program_findings
+from kmeta.kinds.beignet.program_rules import constant_findings, device_findings, kernel_findings
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import Document, Target
 from kmeta.wire.reader import Reader, damaged
@@ -103,7 +103,9 @@ class GbeProgram(Document):
         return DescribeResult(native=native)
 
     def findings(self, target: Target) -> Iterator[Finding]:
-        return program_findings(self)
+        yield from device_findings(str(self.header.device))
+        yield from constant_findings(self.constant_set, self.reloc_table)
+        yield from kernel_findings(self.kernels, self.variant)
 
     def to_bytes(self) -> bytes:
         fields = self.model_dump(exclude={"kernels": {"__all__": {"image_set"}}})

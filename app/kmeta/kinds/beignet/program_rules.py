@@ -1,17 +1,15 @@
 """What can be wrong with a program that parses. Real compiler output breaks some of these."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.text import quoted
 from kmeta.kinds.beignet.codecs import RELEASES
-from kmeta.kinds.beignet.image_set import SLOTS, ImageSet
-from kmeta.kinds.beignet.parts import GbeKernel
+from kmeta.kinds.beignet.codes import finding
+from kmeta.kinds.beignet.image_set import ImageSet
+from kmeta.kinds.beignet.images import SLOTS
+from kmeta.kinds.beignet.parts import ConstantSet, GbeKernel, RelocTable
 from kmeta.kinds.document import Target
-
-if TYPE_CHECKING:
-    from kmeta.kinds.beignet.program import GbeProgram
 
 _DEVICES = ("IVB", "BYT", "HSW", "BDW", "CHV", "SKL", "BXT", "KBT", "GLK")
 _IMAGE_ARGUMENT = 4
@@ -19,12 +17,10 @@ _POINTER_BYTES = 8
 _SLOT_BYTES = 4
 
 
-def program_findings(program: "GbeProgram") -> Iterator[Finding]:
-    yield from _device_findings(str(program.header.device))
-    yield from _constant_findings(program)
-    patch_type = RELEASES[program.variant].image_info_patch_type
+def kernel_findings(kernels: list[GbeKernel], variant: str) -> Iterator[Finding]:
+    patch_type = RELEASES[variant].image_info_patch_type
     names: set[str] = set()
-    for number, kernel in enumerate(program.kernels):
+    for number, kernel in enumerate(kernels):
         path, name = f"/doc/kernels/{number}", str(kernel.name)
         if name in names:
             message = f"an earlier kernel is also named {quoted(name)}; rename one"
@@ -35,7 +31,7 @@ def program_findings(program: "GbeProgram") -> Iterator[Finding]:
                 yield from (one.moved(f"{path}/image_set") for one in fault)
 
 
-def _device_findings(device: str) -> Iterator[Finding]:
+def device_findings(device: str) -> Iterator[Finding]:
     path = "/doc/header/device"
     if not device.strip("\0 "):
         message = (
@@ -48,15 +44,16 @@ def _device_findings(device: str) -> Iterator[Finding]:
         yield finding("unknown_device", path, message)
 
 
-def _constant_findings(program: "GbeProgram") -> Iterator[Finding]:
-    constants = program.constant_set
+def constant_findings(
+    constants: ConstantSet | None, relocations: RelocTable | None
+) -> Iterator[Finding]:
     data_bytes = len(constants.data_hex) // 2 if constants else 0
     past = f"past the {data_bytes} bytes of constant data"
     for number, constant in enumerate(constants.constants if constants else []):
         if (end := constant.offset + constant.size) > data_bytes:
             message = f"the constant {quoted(str(constant.name))} ends at byte {end}, {past}"
             yield finding("constant_outside_data", f"/doc/constant_set/constants/{number}", message)
-    for number, entry in enumerate(program.reloc_table.entries if program.reloc_table else []):
+    for number, entry in enumerate(relocations.entries if relocations else []):
         path = f"/doc/reloc_table/entries/{number}"
         if entry.ref_offset + _POINTER_BYTES > data_bytes:
             message = f"the pointer at byte {entry.ref_offset} ends {past}"

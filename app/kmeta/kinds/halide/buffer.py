@@ -1,51 +1,28 @@
 """The `buffer` document: Halide's `halide_buffer_t`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import Field
-
-from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.findings import Finding, finding
-from kmeta.core.integers import INT32_MAX, INT32_MIN, UINT64_MAX, Address, UInt64
+from kmeta.core.errors import KmetaError
+from kmeta.core.findings import Finding
+from kmeta.core.integers import INT32_MAX, INT32_MIN, UINT64_MAX
 from kmeta.core.layout import Layout
-from kmeta.core.model import AnyCase, Flag, PerAxis
 from kmeta.kinds.document import Target
 from kmeta.kinds.dtypes import alignment_of, no_such_type, type_assumed
-from kmeta.kinds.halide.parts import HalideDimension, HalideType
-from kmeta.kinds.halide.pipeline import entry_findings
+from kmeta.kinds.halide.codes import finding
+from kmeta.kinds.halide.descriptor import Descriptor
+from kmeta.kinds.halide.parts import HalideType
+from kmeta.kinds.halide.pipeline import Pipeline, entry_findings
 from kmeta.kinds.halide.rules import descriptor_findings
-from kmeta.kinds.strided import AllocationName, Derived, Rearrangeable, inexact, left_behind
-
-_HOST_DIRTY_BIT, _DEVICE_DIRTY_BIT = 1, 2
+from kmeta.kinds.strided import Derived, inexact, left_behind
 
 
-class Buffer(Rearrangeable):
+class Buffer(Descriptor):
     """A Halide buffer. The first axis is fastest, and coordinates are absolute."""
 
     MAGIC = "HBUF"
     FASTEST = "first"
     SURPLUS_FIELDS = ("host_dirty", "device_dirty", "other_flags")
-
-    kind: AnyCase[Literal["buffer"]] = "buffer"
-    type: HalideType
-    dims: PerAxis[HalideDimension]
-    host: Address = Field(
-        default=0, description="The address of the element at the mins; 0 if unknown."
-    )
-    device: Address = Field(default=0, description="The backend's handle.")
-    device_interface: Address = 0
-    host_dirty: Flag = False
-    device_dirty: Flag = False
-    other_flags: UInt64 = Field(
-        default=0, description="Halide's flags, without the two dirty bits."
-    )
-    allocation: AllocationName = None
-
-    def model_post_init(self, _: object, /) -> None:
-        if self.other_flags & (_HOST_DIRTY_BIT | _DEVICE_DIRTY_BIT):
-            detail = "bits 0 and 1 of the flags are written as host_dirty and device_dirty"
-            raise malformed(detail, "/other_flags")
 
     @classmethod
     def from_object(cls, source: object) -> Self:
@@ -53,15 +30,6 @@ class Buffer(Rearrangeable):
         from kmeta.kinds.halide.live import buffer_fields
 
         return cls.from_data(buffer_fields(source))
-
-    @property
-    def is_bounds_query(self) -> bool:
-        return not self.host and not self.device
-
-    @property
-    def flags(self) -> int:
-        dirty = self.host_dirty * _HOST_DIRTY_BIT | self.device_dirty * _DEVICE_DIRTY_BIT
-        return self.other_flags | dirty
 
     def with_host_dirty(self, dirty: bool = True) -> Self:
         return self._replaced(host_dirty=dirty)
@@ -76,9 +44,6 @@ class Buffer(Rearrangeable):
     @property
     def alignment_bytes(self) -> int:
         return 8 if self.element_dtype == "handle64" else alignment_of(self.element_dtype)
-
-    def extent_path(self, axis: int) -> str:
-        return f"/doc/dims/{axis}/extent"
 
     def lower(self) -> Layout:
         size = self.type.size_bytes
@@ -101,7 +66,8 @@ class Buffer(Rearrangeable):
         }
 
     def own_findings(self, target: Target) -> Iterator[Finding]:
-        at_entry = [] if target.pipeline is None else list(entry_findings(self, target.pipeline))
+        checks = target.entry_checks
+        at_entry = list(entry_findings(self, checks)) if isinstance(checks, Pipeline) else []
         yield from at_entry
         yield from descriptor_findings(self, {one.path for one in at_entry})
 

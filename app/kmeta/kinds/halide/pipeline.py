@@ -1,19 +1,18 @@
 """The checks at the entry of a compiled Halide pipeline, in Halide's order."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, INT64_MAX, Int32, Positive, Whole
 from kmeta.core.model import Flag, Maybe, Model, PerAxis
-from kmeta.kinds.document import check_same_length
+from kmeta.kinds.document import EntryChecks, check_same_length
+from kmeta.kinds.halide.codes import finding
+from kmeta.kinds.halide.descriptor import Descriptor
 from kmeta.kinds.halide.parts import HalideType
 from kmeta.kinds.halide.rules import device_faults
-
-if TYPE_CHECKING:
-    from kmeta.kinds.halide.buffer import Buffer
 
 _Count = Annotated[int, Whole(0, INT32_MAX)]
 
@@ -50,7 +49,7 @@ class RequiredRegion(Model):
         check_same_length(self, "min", "extent")
 
 
-class Pipeline(Model):
+class Pipeline(EntryChecks):
     """How a Halide pipeline was compiled, as far as its entry checks depend on it."""
 
     unit_stride0: Flag = Field(default=True, description="Axis 0 must have stride 1.")
@@ -63,8 +62,13 @@ class Pipeline(Model):
     host_alignment: Maybe[Positive] = Field(default=None, description="Bytes.")
     required: Maybe[RequiredRegion] = None
 
+    def in_order(self, findings: list[Finding]) -> list[Finding]:
+        if any(one.code == "bounds_query" for one in findings):
+            return [_never_raised(one) if _step_of(one) < len(_STEPS) else one for one in findings]
+        return sorted(findings, key=_step_of)
 
-def entry_findings(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
+
+def entry_findings(buffer: Descriptor, pipeline: Pipeline) -> Iterator[Finding]:
     shape_faults = [
         *_signature_faults(buffer, pipeline),
         *_bounds_faults(buffer, pipeline),
@@ -83,13 +87,6 @@ def entry_findings(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
     yield from map(_never_raised, shape_faults)
 
 
-def across_buffers(findings: list[Finding]) -> list[Finding]:
-    """The findings of several buffers, in the order of a pipeline that takes them all."""
-    if any(one.code == "bounds_query" for one in findings):
-        return [_never_raised(one) if _step_of(one) < len(_STEPS) else one for one in findings]
-    return sorted(findings, key=_step_of)
-
-
 def _step_of(fault: Finding) -> int:
     name = (fault.native_error or "").removeprefix(_ERROR_PREFIX)
     return next((step for step, names in enumerate(_STEPS) if name in names), len(_STEPS))
@@ -104,7 +101,7 @@ def _fault(name: str, path: str, message: str, witness: dict[str, Any] | None = 
     return finding(code, path, message, witness, native_error=_ERROR_PREFIX + name)
 
 
-def _signature_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
+def _signature_faults(buffer: Descriptor, pipeline: Pipeline) -> Iterator[Finding]:
     wanted = pipeline.type or HalideType(code=buffer.type.code, bits=buffer.type.bits)
     if buffer.type != wanted:
         message = f"the buffer holds {buffer.type}, and the pipeline takes {wanted}"
@@ -116,7 +113,7 @@ def _signature_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]
             yield _fault("bad_dimensions", "/doc/dims", message)
 
 
-def _bounds_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
+def _bounds_faults(buffer: Descriptor, pipeline: Pipeline) -> Iterator[Finding]:
     required = pipeline.required
     for axis, dim in enumerate(buffer.dims):
         if required is not None and len(required.min) == len(buffer.dims):
@@ -137,7 +134,7 @@ def _bounds_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
             yield _fault("buffer_extents_negative", buffer.extent_path(axis), message)
 
 
-def _stride_and_size_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
+def _stride_and_size_faults(buffer: Descriptor, pipeline: Pipeline) -> Iterator[Finding]:
     if pipeline.unit_stride0 and buffer.dims and buffer.dims[0].stride != 1:
         yield _fault(
             "constraint_violated",
@@ -163,7 +160,7 @@ def _stride_and_size_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Fi
                 yield _fault("buffer_extents_too_large", path, f"{count}, {remedy}")
 
 
-def _memory_faults(buffer: "Buffer", pipeline: Pipeline) -> Iterator[Finding]:
+def _memory_faults(buffer: Descriptor, pipeline: Pipeline) -> Iterator[Finding]:
     if buffer.device_dirty and not pipeline.gpu_target:
         message = "the device's copy is the current one, and a CPU-only pipeline cannot fetch it"
         remedy = "copy it to the host first"

@@ -1,13 +1,12 @@
 """What is suspect in a buffer, whichever pipeline it goes to."""
 
 from collections.abc import Container, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX
-
-if TYPE_CHECKING:
-    from kmeta.kinds.halide.buffer import Buffer
+from kmeta.kinds.halide.codes import finding
+from kmeta.kinds.halide.descriptor import Descriptor
 
 
 class DeviceFault(NamedTuple):
@@ -16,7 +15,7 @@ class DeviceFault(NamedTuple):
     message: str
 
 
-def device_faults(buffer: "Buffer") -> Iterator[DeviceFault]:
+def device_faults(buffer: Descriptor) -> Iterator[DeviceFault]:
     """States that Halide's GPU runtime refuses, in its order."""
     if buffer.device and not buffer.device_interface:
         message = "the device handle has no device_interface; set both or neither"
@@ -32,7 +31,7 @@ def device_faults(buffer: "Buffer") -> Iterator[DeviceFault]:
         yield DeviceFault("no_device_interface", "/doc/device_dirty", message)
 
 
-def descriptor_findings(buffer: "Buffer", reported_paths: Container[str]) -> Iterator[Finding]:
+def descriptor_findings(buffer: Descriptor, reported_paths: Container[str]) -> Iterator[Finding]:
     if (lanes := buffer.type.lanes) > 1:
         yield finding(
             "lanes_ignored",

@@ -8,10 +8,11 @@ from kmeta.analysis.nests.nest import Reference
 from kmeta.analysis.nests.proof import Iterations
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, INT32_MIN
 from kmeta.core.layout import Layout
 from kmeta.core.text import clipped, counted
+from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.model import Argument
 from kmeta.symbolic.expressions import total
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kmeta.analysis.nests.nest import LoopRange, Reference
 from kmeta.core.errors import KmetaError, document_at, malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import Coordinate, Int64, Positive, UInt32
 from kmeta.core.layout import Layout
 from kmeta.core.limits import MAX_ARGUMENTS, MAX_LOOPS, MAX_OBJECT_KEYS, MAX_REFERENCES
@@ -19,6 +19,7 @@ from kmeta.kinds.beignet.image_set import ImageSet
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import InMemory, Target
 from kmeta.kinds.halide.buffer import Buffer
+from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.names import IndexExpression, Name, check_unique
 from kmeta.kinds.strided import Strided
 from kmeta.kinds.sycl.accessor import Accessor

@@ -6,20 +6,21 @@ from itertools import combinations
 
 from kmeta.analysis.layouts.overlap import are_comparable, overlap_for_finding
 from kmeta.analysis.nests.proof import Iterations
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.layout import Layout
 from kmeta.core.text import quoted
 from kmeta.kinds.document import Target
 from kmeta.kinds.halide.buffer import Buffer
-from kmeta.kinds.halide.pipeline import across_buffers
 from kmeta.kinds.kernel.bounds import ArgumentBounds
+from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.model import Argument, Kernel
 from kmeta.kinds.sycl.local import LocalAccessor
 
 
 def kernel_findings(kernel: Kernel, target: Target) -> Iterator[Finding]:
     findings = _findings_by_argument(kernel, target)
-    return findings if target.pipeline is None else iter(across_buffers(list(findings)))
+    checks = target.entry_checks
+    return findings if checks is None else iter(checks.in_order(list(findings)))
 
 
 def _findings_by_argument(kernel: Kernel, target: Target) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from kmeta.analysis.nests.tiling import group_references
 from kmeta.analysis.solver import ask_isl
 from kmeta.core.budget import report_progress
 from kmeta.core.errors import KmetaError, document_at, malformed
+from kmeta.core.findings import refuse_any
 from kmeta.core.limits import MAX_FIT_COMBINATIONS
 from kmeta.core.model import Result
 from kmeta.core.text import pointer, quoted, suggestion
@@ -169,7 +170,8 @@ def _combinations(
     loops: Sequence[LoopRange], choices: Mapping[str, Sequence[int]]
 ) -> list[dict[str, int]]:
     names = [loop.name for loop in loops]
-    for name in choices.keys() - names:
+    if unknown := choices.keys() - names:
+        name = min(unknown)
         detail = f"the kernel has no loop {quoted(name)}; {suggestion(name, names)}"
         raise malformed(detail, pointer("choices", name))
     distinct = [dict.fromkeys(sizes) for sizes in choices.values()]
@@ -180,8 +182,7 @@ def _combinations(
 
 
 def _staged_arguments(kernel: Kernel, nest: Nest) -> list[_Staged]:
-    for fault in kernel.senseless_loops():
-        raise KmetaError("invalid_document", fault.message, fault.path)
+    refuse_any(kernel.senseless_loops())
     staged = []
     for position, argument in enumerate(kernel.arguments):
         path, element_size = f"/doc/arguments/{position}", argument.element_size

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import UInt32, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.model import AnyCase, Flag
@@ -19,6 +19,7 @@ from kmeta.kinds.strided import (
     inexact,
     left_behind,
 )
+from kmeta.kinds.sycl.codes import finding
 from kmeta.kinds.sycl.common import (
     Mode,
     Properties,
@@ -155,7 +156,7 @@ class Accessor(Croppable):
         axes = zip(self.offset, self.access_range, self.memory_range, strict=True)
         for axis, (offset, extent, whole) in enumerate(axes):
             if offset + extent > whole:
-                last = [(extent - 1) * (one == axis) for one in range(len(self.offset))]
+                last = [extent - 1 if one == axis else 0 for one in range(len(self.offset))]
                 yield finding(
                     "out_of_bounds",
                     f"/doc/access_range/{axis}",

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator
 
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.integers import UInt64
 from kmeta.core.model import AnyCase, at_most
+from kmeta.kinds.sycl.codes import finding
 
 MAX_SYCL_AXES = 3
 

@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, model_validator
 
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding, refuse_any
 from kmeta.core.integers import UINT64_MAX, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.model import AnyCase, Maybe, Text, at_most
 from kmeta.core.text import counted, quoted, suggestion
 from kmeta.kinds.document import Target
 from kmeta.kinds.strided import AllocationName, BaseAddress, Strided
+from kmeta.kinds.sycl.codes import finding
 from kmeta.kinds.sycl.common import (
     MAX_SYCL_AXES,
     Mode,
@@ -126,8 +127,7 @@ class ImageAccessor(Strided):
     def samples(self, points: Sequence[Sequence[float]]) -> list[Sample]:
         if self.sampler is None:
             raise KmetaError("invalid_document", "the image has no sampler", "/doc/sampler")
-        for fault in (*self._size_findings(), *self._sampler_findings(self.sampler)):
-            raise KmetaError("invalid_document", fault.message, fault.path)
+        refuse_any((*self._size_findings(), *self._sampler_findings(self.sampler)))
         return self.sampler.samples(self.layout(), points)
 
     def own_findings(self, target: Target) -> Iterator[Finding]:
@@ -163,7 +163,7 @@ class ImageAccessor(Strided):
             unit, least = units[axis], units[axis] * self.range[axis]
             if pitch < least or (unit and pitch % unit):
                 legal = max(least, pitch + -pitch % (unit or 1))
-                zero = " (DPC++ keeps a 0, which OpenCL would read as dense)" * (not pitch)
+                zero = " (DPC++ keeps a 0, which OpenCL would read as dense)" if not pitch else ""
                 yield finding(
                     "bad_pitch",
                     f"/doc/pitch/{axis}",

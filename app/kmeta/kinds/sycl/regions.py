@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from kmeta.core.errors import KmetaError
-from kmeta.core.findings import Finding, finding
+from kmeta.core.findings import Finding
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.kinds.strided import inexact
+from kmeta.kinds.sycl.codes import finding
 from kmeta.kinds.sycl.common import MAX_SYCL_AXES
 
 

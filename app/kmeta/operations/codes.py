@@ -1,0 +1,34 @@
+"""The finding codes of all packages together."""
+
+from kmeta.analysis.layouts.codes import CODES as LAYOUT_CODES
+from kmeta.core.errors import malformed
+from kmeta.core.findings import Severity
+from kmeta.core.text import quoted, suggestion
+from kmeta.kinds.acl.codes import CODES as ACL_CODES
+from kmeta.kinds.beignet.codes import CODES as BEIGNET_CODES
+from kmeta.kinds.codes import CODES as SHARED_CODES
+from kmeta.kinds.halide.codes import CODES as HALIDE_CODES
+from kmeta.kinds.kernel.codes import CODES as KERNEL_CODES
+from kmeta.kinds.sycl.codes import CODES as SYCL_CODES
+
+SEVERITY_BY_CODE: dict[str, Severity] = {
+    code: severity
+    for codes in (
+        LAYOUT_CODES,
+        SHARED_CODES,
+        KERNEL_CODES,
+        HALIDE_CODES,
+        SYCL_CODES,
+        ACL_CODES,
+        BEIGNET_CODES,
+    )
+    for code, severity in codes.severity_by_code.items()
+}
+
+
+def known_code(spelling: str) -> str:
+    code = spelling.strip().lower().replace("-", "_")
+    if code not in SEVERITY_BY_CODE:
+        hint = suggestion(code, sorted(SEVERITY_BY_CODE))
+        raise malformed(f"no finding has the code {quoted(code)}; {hint}")
+    return code
