@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import kmeta
-from kmeta.symbolic.expression_parser import parse_expression, parse_guards
+from kmeta.symbolic.expression_parser import parse_expression, parse_guard
 
 _TESTS = Path(__file__).parents[1] / "tests"
 
@@ -43,7 +43,7 @@ def beignet(data: bytes) -> None:
 def expressions(data: bytes) -> None:
     text, names, constants = data.decode(errors="replace"), ["i", "j"], {"n": 7}
     with suppress(kmeta.KmetaError):
-        parse_guards(text, names, constants)
+        parse_guard(text, names, constants)
     try:
         expression = parse_expression(text, names, constants)
     except kmeta.KmetaError as refusal:

@@ -21,7 +21,8 @@ from kmeta.kinds.document import Document
 from kmeta.kinds.halide.buffer import Buffer
 from kmeta.kinds.halide.parts import HalideDimension, HalideType
 from kmeta.kinds.halide.pipeline import Pipeline, RequiredRegion
-from kmeta.kinds.kernel.model import Argument, Kernel, Loop
+from kmeta.kinds.kernel.model import Kernel
+from kmeta.kinds.kernel.parts import Argument, GuardedReference, Loop
 from kmeta.kinds.kernel.tiles import ArgumentTile, FitResult, Fitting, TileResult, Untiled
 from kmeta.kinds.registry import read_document
 from kmeta.kinds.sycl.accessor import Accessor
@@ -74,6 +75,7 @@ __all__ = [
     "FitResult",
     "Fitting",
     "GbeProgram",
+    "GuardedReference",
     "HalideDimension",
     "HalideType",
     "ImageAccessor",

@@ -8,8 +8,9 @@ import time
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError
+from pydantic_core import ErrorDetails, PydanticSerializationError
 
+from kmeta import __version__
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.core.problem import Problem
@@ -90,7 +91,7 @@ class Client(Calls):
             return reply.content
         result = self._read(operation.result_type, reply)
         return (
-            _with_typed_items(result, request.requests)
+            self._with_typed_items(result, request.requests)
             if isinstance(result, BatchResult)
             else result
         )
@@ -119,13 +120,42 @@ class Client(Calls):
             attempt += 1
 
     def _read(self, result_type: Any, reply: httpx.Response) -> Any:
-        # A later release may add fields, at any depth.
         try:
             if reply.headers.get("Content-Type") == MSGPACK_TYPE:
-                return result_type.model_validate(parse_msgpack(reply.content), extra="ignore")
-            return result_type.model_validate_json(reply.content, extra="ignore")
-        except (AttributeError, ValueError):
-            raise self._unavailable(f"the reply {quoted(reply.content)} is no result") from None
+                return result_type.model_validate(parse_msgpack(reply.content))
+            return result_type.model_validate_json(reply.content)
+        except (AttributeError, ValueError) as error:
+            raise self._unreadable(error, reply.content) from None
+
+    def _unreadable(self, error: Exception, content: object) -> KmetaError:
+        """Results pass over what a later release adds. Documents must not: it may be a guard."""
+        problems = error.errors() if isinstance(error, ValidationError) else []
+        if (news := next(filter(_is_from_later_release, problems), None)) is not None:
+            unknown = f"the field {quoted(news['loc'][-1])}"
+            if news["type"] == "unknown_kind":
+                unknown = f"the kind {quoted(news['input']['kind'])}"
+            elif news["type"] != "extra_forbidden":
+                unknown = f"the value {quoted(news['input'])}"
+            return KmetaError(
+                "unsupported",
+                f"the service's answer has {unknown}, which kmeta {__version__} does not know; "
+                "upgrade kmeta",
+            )
+        return self._unavailable(f"the reply {quoted(content)} is no result")
+
+    def _with_typed_items(self, batch: BatchResult, requests: list[Any]) -> BatchResult:
+        items = []
+        for number, (item, request) in enumerate(zip(batch.results, requests, strict=True)):
+            if item.error is not None:
+                items.append(item)
+                continue
+            try:
+                result = operation_of(request, BATCHABLE).result_type.model_validate(item.result)
+            except ValidationError as error:
+                items.append(BatchItem.refused(self._unreadable(error, item.result), number))
+            else:
+                items.append(BatchItem(result=result))
+        return BatchResult(results=items)
 
     def _refusal(self, reply: httpx.Response) -> KmetaError:
         try:
@@ -150,12 +180,7 @@ def _encoded(request: Any) -> tuple[str, bytes]:
         raise malformed(f"the request cannot be written as JSON: {error}") from None
 
 
-def _with_typed_items(batch: BatchResult, requests: list[Any]) -> BatchResult:
-    items = []
-    for item, request in zip(batch.results, requests, strict=True):
-        if item.error is None:
-            result_type = operation_of(request, BATCHABLE).result_type
-            items.append(BatchItem(result=result_type.model_validate(item.result, extra="ignore")))
-        else:
-            items.append(item)
-    return BatchResult(results=items)
+def _is_from_later_release(problem: ErrorDetails) -> bool:
+    if problem["type"] == "unknown_kind":
+        return isinstance(problem["input"], dict) and "kind" in problem["input"]
+    return problem["type"] == "extra_forbidden" or "doc" in problem["loc"][:-1]

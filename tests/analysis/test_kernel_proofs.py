@@ -1,11 +1,12 @@
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kmeta
 from tests.support.cases import case_document
-from tests.support.enumeration import evaluate, iterations
+from tests.support.enumeration import evaluate, evaluate_as_c, iterations
 from tests.support.helpers import array, buffer, codes, kernel, only, refused
-from tests.support.strategies import affine_indices, any_indices, loop_nests
+from tests.support.strategies import THOROUGH, affine_indices, any_indices, loop_nests
 
 
 @st.composite
@@ -14,15 +15,15 @@ def guarded_kernels(draw):
     names = [loop["name"] for loop in loops]
     index = affine_indices(names) | any_indices(names)
     signs = st.sampled_from(["<", "<=", ">", ">=", "==", "!="])
-    where = draw(
-        st.lists(st.builds("{} {} {}".format, index, signs, st.integers(-3, 9)), max_size=2)
-    )
+    plain = st.builds("{} {} {}".format, index, signs, st.integers(-3, 9))
+    joined = st.builds("{} {} {}".format, plain, st.sampled_from(["||", "&&"]), plain)
+    where = draw(st.lists(plain | joined, max_size=2))
     low, extent = draw(st.integers(-30, 2)), draw(st.integers(0, 60))
     argument = {"name": "A", "doc": buffer((extent, 3, low), host=4096), "reads": [[draw(index)]]}
     return {"kind": "kernel", "loops": loops, "where": where, "arguments": [argument]}
 
 
-def reached(doc):
+def reached(doc, evaluate=evaluate):
     [[index]] = doc["arguments"][0]["reads"]
     running = [
         one for one in iterations(doc) if all(evaluate(guard, one) for guard in doc["where"])
@@ -30,6 +31,7 @@ def reached(doc):
     return running, [evaluate(index, one) for one in running]
 
 
+@settings(max_examples=THOROUGH)
 @given(guarded_kernels())
 def test_verdicts_witnesses_and_cures_against_enumeration(doc):
     [dim] = doc["arguments"][0]["doc"]["dims"]
@@ -41,8 +43,16 @@ def test_verdicts_witnesses_and_cures_against_enumeration(doc):
 
     running, indices = reached(doc)
     expected, result = shortfalls(indices), kmeta.validate(doc)
-    assert codes(result) == ["out_of_bounds"] * len(expected)
-    for (side, missing), finding in zip(expected.items(), result.findings, strict=True):
+    assert ("never_runs" in codes(result)) == (not running)
+    if "rounding_differs" in codes(result):
+        seen = next(one for one in result.findings if one.code == "rounding_differs").witness
+        assert seen["dividend"] < 0 < seen["dividend"] % seen["divisor"]
+    else:
+        assert reached(doc, evaluate_as_c) == (running, indices)
+    assert result.proved == (not expected and "rounding_differs" not in codes(result))
+    faults = [one for one in result.findings if one.code not in ("never_runs", "rounding_differs")]
+    assert [one.code for one in faults] == ["out_of_bounds"] * len(expected)
+    for (side, missing), finding in zip(expected.items(), faults, strict=True):
         witness = finding.witness
         assert witness["point"] == [indices[running.index(witness["iteration"])]]
         assert shortfalls(witness["point"])[side] == missing
@@ -125,3 +135,91 @@ def test_a_grid_that_overshoots_is_told_to_guard_and_not_to_drop_threads():
     finding = only(kmeta.validate(kernel({"bx": (4,), "tx": (256,)}, argument)), "out_of_bounds")
     assert "guard it with 256*bx + tx <= 999" in finding.message
     assert "loop" not in finding.witness
+
+
+def reading(loops, doc, *reads, **fields):
+    return kernel(loops, {"name": "A", "doc": doc, "reads": list(reads)}, **fields)
+
+
+def test_an_unequal_guard_is_no_margin():
+    result = kmeta.validate(reading({"i": (10,)}, array([5]), ["i"], where=["4 != i"]))
+    assert only(result, "out_of_bounds").witness["point"] == [9]
+
+
+@pytest.mark.parametrize(
+    ("extent", "stride", "element_offset"),
+    [
+        (2**31, 1, None),
+        (2**31 + 1, 1, 2**31),
+        (2**31 + 1, -1, None),
+        (2**31 + 2, -1, -(2**31) - 1),
+        (2**31 + 9, -1, -(2**31) - 8),
+    ],
+)
+def test_both_ends_of_int32_to_the_element(extent, stride, element_offset):
+    doc = array([extent], "uint8", strides=[stride], byte_offset=2**40)
+    expected = [] if element_offset is None else [("index_overflow", element_offset)]
+    for whole in (doc, reading({"i": (extent,)}, doc, ["i"])):
+        found = kmeta.validate(whole).findings
+        assert [(one.code, one.witness["element_offset"]) for one in found] == expected
+
+
+def test_local_memory_is_no_alias_of_global_memory():
+    local = {"kind": "local_accessor", "element_size": 4, "range": [4], "address": 64}
+    written = {"name": "a", "doc": array([4], address=64), "writes": [["i"]]}
+    assert kmeta.validate(kernel({"i": (4,)}, written, {"name": "b", "doc": local})).findings == []
+    twin = kernel({"i": (4,)}, written, {"name": "b", "doc": written["doc"]})
+    assert codes(kmeta.validate(twin)) == ["aliased_arguments"]
+
+
+@pytest.mark.parametrize(
+    ("reference", "where", "differs"),
+    [
+        (["(2*i - 3)/2 + 2"], [], True),
+        (["(2*i - 4)/2 + 2"], [], False),
+        (["(i - 1)%8"], ["i > 0"], False),
+        ({"index": ["(i - 1)%8"], "where": "i > 0"}, [], False),
+        (["i"], ["(i - 1)%2 == 1"], True),
+        (["i"], ["(i - 1)%2 == 1", "i > 0"], False),
+        (["i"], ["i == 0 || (i - 1)/2 >= 0"], False),
+        ({"index": ["i"], "where": "(i - 1)/2 >= 0"}, [], True),
+    ],
+)
+def test_only_a_live_negative_dividend_differs_in_c(reference, where, differs):
+    result = kmeta.validate(reading({"i": (8,)}, array([8]), reference, where=where))
+    assert (codes(result), result.proved) == (["rounding_differs"] if differs else [], not differs)
+
+
+def test_a_guarded_reference_is_stored_and_pointed_at_as_written():
+    guarded = kmeta.GuardedReference(index=["i + 2"], where="i < 7")
+    doc = kmeta.Kernel.from_data(reading({"i": (8,)}, array([8]), guarded, {"index": ["i"]}))
+    assert doc.arguments[0].reads == [guarded, ["i"]]
+    assert kmeta.read_document(doc.to_bytes()) == doc == kmeta.read_document(doc.to_json())
+    assert only(kmeta.validate(doc), "out_of_bounds").path == "/doc/arguments/0/reads/0/index/0"
+    with refused("malformed_request", "/doc/arguments/0/reads/0/mask", "known: index, where"):
+        kmeta.validate(reading({"i": (8,)}, array([8]), {"index": ["i"], "mask": "i < 2"}))
+    with refused("malformed_request", "/doc/arguments/0/reads/0/where", "unknown name"):
+        kmeta.validate(reading({"i": (8,)}, array([8]), {"index": ["i"], "where": "j < 2"}))
+
+
+def test_a_loop_may_name_constants():
+    doc = reading({"i": ("(N+3)/4*4", "B", "-B")}, array([9]), ["i+B"], constants={"N": 9, "B": 4})
+    assert kmeta.decode(kmeta.encode(doc)).doc.loops[0].extent == "(N+3)/4*4"
+    assert only(kmeta.validate(doc), "out_of_bounds").witness["iteration"] == {"i": 7}
+    assert kmeta.tile(doc).tiles[0].elements == 4
+
+
+@pytest.mark.parametrize(
+    ("figures", "field", "cause"),
+    [
+        (("640",), "extent", "without quotes"),
+        (("0x280",), "extent", "without quotes"),
+        (("M",), "extent", "unknown name"),
+        (("j",), "extent", "rectangular"),
+        ((4, "N - 9"), "tile", "comes to 0"),
+        (("N * 0x7fffffffffffffff",), "extent", "comes to"),
+    ],
+)
+def test_a_loops_figure_is_a_number_or_names_constants(figures, field, cause):
+    with refused("malformed_request", f"/doc/loops/0/{field}", cause):
+        kmeta.validate(kernel({"i": figures, "j": (2,)}, constants={"N": 9}))

@@ -119,3 +119,27 @@ def test_what_a_report_says_beyond_the_address_is_passed_on():
     assert [one.access_size for one in result.locations] == [16, 4]
     assert codes(result) == ["misaligned", "other_address_space"]
     assert not kmeta.locate(PLACED, text=COMPUTE_SANITIZER).findings
+
+
+@pytest.mark.parametrize(
+    ("space", "argument", "warnings"),
+    [("global", "g", []), ("shared", "s", []), ("local", None, ["other_address_space"])],
+)
+def test_a_fault_is_located_in_its_own_address_space(space, argument, warnings):
+    local = {"kind": "local_accessor", "element_size": 4, "range": [64], "address": 0x400}
+    doc = kernel({}, {"name": "s", "doc": local}, {"name": "g", "doc": array([4], address=0x400)})
+    text = f"Invalid __{space}__ read of size 4 bytes\nAddress 0x420 is out of bounds\n"
+    result = kmeta.locate(doc, text=text)
+    assert [one.argument for one in result.locations] == ([argument] if argument else [])
+    assert codes(result) == warnings
+    alone = kmeta.locate(local, text=text)
+    assert alone.locations[0].point == [8]
+    assert codes(alone) == ([] if space == "shared" else ["other_address_space"])
+
+
+def test_a_view_takes_its_address_from_another_of_its_allocation():
+    placed = {"name": "a", "doc": array([4], address=64, allocation="pool")}
+    named = {"name": "b", "doc": array([4], byte_offset=16, allocation="pool")}
+    result = kmeta.locate(kernel({}, placed, named), [84])
+    assert [(one.argument, one.point) for one in result.locations] == [("b", [1])]
+    assert not result.findings

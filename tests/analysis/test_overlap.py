@@ -9,7 +9,7 @@ import kmeta
 from kmeta.analysis import solver
 from kmeta.analysis.layouts import sums
 from tests.support.enumeration import holders_by_byte
-from tests.support.helpers import array, codes, refused
+from tests.support.helpers import array, buffer, codes, refused
 from tests.support.strategies import numpy_parents, strided_arrays, views_of
 
 
@@ -52,7 +52,7 @@ def test_live_views_against_numpy(data, parent):
 
 def test_slices_of_a_huge_array_take_a_few_steps_and_no_solver(monkeypatch):
     monkeypatch.setattr(sums, "SEARCH_STEPS", 60)
-    monkeypatch.setattr(sums, "ask_isl", None)
+    monkeypatch.setattr(solver, "solve_sum", None)
     chance, side, verdicts = random.Random(1), 10_000, []
 
     def sliced():
@@ -100,13 +100,22 @@ def test_the_answer_is_unknown_when_the_solver_runs_out(monkeypatch):
         ({"allocation": "a"}, {}, "yes"),
         ({"allocation": "a"}, {"allocation": "b"}, "no"),
         ({"address": 64}, {}, "unknown"),
+        ({"address": 64, "allocation": "a"}, {"allocation": "a"}, "yes"),
+        ({"address": 64, "allocation": "a"}, {"allocation": "b"}, "no"),
         ({"address": 64}, {"address": 79}, "yes"),
         ({"address": 64}, {"address": 80}, "no"),
         ({"address": 64, "allocation": "a"}, {"address": 64, "allocation": "b"}, "yes"),
     ],
 )
 def test_what_is_known_of_the_memory_decides(first, second, verdict):
-    assert kmeta.overlap(array([4], **first), array([4], **second)).overlaps == verdict
+    for pair in ((first, second), (second, first)):
+        result = kmeta.overlap(*(array([4], **one) for one in pair))
+        assert (result.overlaps, bool(result)) == (verdict, verdict != "no")
+
+
+def test_a_host_pointer_does_not_say_where_its_allocation_starts():
+    inside = buffer((16, 1), host=64, allocation="a")
+    assert kmeta.overlap(inside, array([4], allocation="a")).overlaps == "unknown"
 
 
 def test_a_fault_in_the_other_view_points_at_it():

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kmeta.analysis import solver
 from kmeta.analysis.layouts import sums
-from kmeta.analysis.solver import ask_isl
 
 terms = st.lists(st.tuples(st.integers(-40, 40), st.integers(0, 5)), max_size=5)
 
@@ -15,7 +15,7 @@ def all_values(terms):
     return set(map(sum, itertools.product(*choices)))
 
 
-@pytest.mark.parametrize("solve", [sums.search, lambda *a: ask_isl("solve_sum", *a)])
+@pytest.mark.parametrize("solve", [sums.search, solver.solve_sum])
 @given(terms, st.integers(-100, 200), st.integers(0, 6))
 def test_a_sum_is_found_exactly_when_there_is_one(solve, terms, low, width):
     counts = solve(terms, low, low + width)

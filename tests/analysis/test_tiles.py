@@ -11,7 +11,7 @@ from kmeta.analysis import solver
 from tests.support.cases import CASES, case_document
 from tests.support.enumeration import evaluate, touched_by_tile
 from tests.support.helpers import array, codes, kernel, refused
-from tests.support.strategies import affine_indices, any_indices, loop_nests
+from tests.support.strategies import THOROUGH, affine_indices, any_indices, loop_nests
 
 
 @st.composite
@@ -80,12 +80,13 @@ def check_tiles(doc):
             assert math.prod(sizes) >= first.elements + second.elements
 
 
+@settings(max_examples=THOROUGH)
 @given(nests(affine_indices))
 def test_affine_tiles_work_are_tightest_and_are_grouped_by_the_rule(doc):
     check_tiles(doc)
 
 
-@settings(max_examples=settings().max_examples // 3)
+@settings(max_examples=THOROUGH // 5)
 @given(nests(any_indices))
 def test_so_do_tiles_with_floors_moduli_and_extremes(doc):
     check_tiles(doc)
@@ -215,3 +216,16 @@ def test_without_islpy_only_what_needs_it_is_refused(monkeypatch):
 def test_an_origin_that_no_expression_gives_leaves_the_argument_untiled():
     text = "{ [t] -> [x] : (t mod 2 = 0 and 32t <= x < 32t+32) or (t mod 2 = 1 and 0 <= x < 32) }"
     assert [one.reason for one in kmeta.tile(relation_kernel(text)).untiled] == ["unbounded"]
+
+
+def test_the_last_full_tile_may_be_the_widest():
+    argument = {"name": "A", "element_size": 4, "reads": [["2*i"]], "writes": [["i"]]}
+    assert [tile.elements for tile in kmeta.tile(kernel({"i": (9, 4)}, argument)).tiles] == [11]
+
+
+def test_a_result_is_false_where_the_tiles_do_not_fit():
+    doc = kernel({"i": (64, 32)}, {"name": "A", "element_size": 4, "reads": [["i"]]})
+    verdicts = [bool(kmeta.tile(doc, device={"local_memory_size": size})) for size in (127, 128)]
+    assert verdicts == [False, True]
+    assert kmeta.tile(doc)
+    assert not kmeta.tile(relation_kernel("{ [t] -> A[x] : x >= t }"), device="cuda")

@@ -89,7 +89,8 @@ def test_a_helper_that_dies_fails_one_request_and_leaves_no_solver_behind(tmp_pa
         pending = threads.submit(service.post, "tile", hard())
         solver = wait_until(lambda: solver_of(service), "the solver")
         solver.parent().kill()
-        assert pending.result().json()["code"] == "too_hard"
+        assert pending.result().json()["code"] == "unavailable"
+        assert "something killed its process" in service.log()
         assert service.post("tile", NEEDS_ISL).status_code == 200
         wait_until(lambda: is_gone(solver), "the orphan's end")
 

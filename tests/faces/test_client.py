@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import kmeta
-from tests.support.helpers import array, refused
+from tests.support.helpers import array, kernel, refused
 from tests.support.service import free_port
 
 DOC = array([4])
@@ -79,10 +79,33 @@ def test_anything_else_ends_in_one_refusal(scripted, script, code):
     assert replies == [RESULT]
 
 
-def test_fields_of_a_later_release_are_ignored(scripted):
+def test_result_fields_of_a_later_release_are_ignored(scripted):
     client, replies, _ = scripted
-    replies.append((200, {"doc": {**RESULT[1]["doc"], "later": 1}, "later": 2}))
+    replies.append((200, {**RESULT[1], "later": 2}))
     assert client.transpose(DOC, [0]) == kmeta.transpose(DOC, [0])
+
+
+@pytest.mark.parametrize(
+    ("doc", "unknown"),
+    [
+        ({**DOC, "later": 1}, "field 'later'"),
+        ({"kind": "later"}, "kind 'later'"),
+        ({**DOC, "dtype": "float3"}, "value 'float3'"),
+        (
+            kernel({}, {"name": "A", "doc": DOC, "reads": [{"index": ["0"], "unless": "0 < 1"}]}),
+            "field 'unless'",
+        ),
+    ],
+)
+def test_a_document_of_a_later_release_asks_for_an_upgrade(scripted, doc, unknown):
+    client, replies, _ = scripted
+    replies.append((200, {"doc": doc}))
+    with refused("unsupported", saying="upgrade kmeta") as caught:
+        client.decode(b"")
+    assert unknown in caught.value.detail
+    replies.append((200, {"results": [{"result": {"doc": doc}}, {"result": RESULT[1]}]}))
+    first, second = client.batch([{"op": "transpose", "doc": DOC, "axes": [0]}] * 2).results
+    assert (first.error.detail, second.error) == (caught.value.detail, None)
 
 
 def test_a_refusal_keeps_the_password_of_a_url_to_itself():

@@ -6,7 +6,7 @@ import msgpack
 import pytest
 
 import kmeta
-from tests.support.cases import BEIGNET_BLOBS, CASES, holds
+from tests.support.cases import BEIGNET_BLOBS, CASES, holds, matches
 from tests.support.helpers import cli
 
 MSGPACK = {"Content-Type": "application/msgpack", "Accept": "application/msgpack"}
@@ -26,6 +26,8 @@ def flags_for(request):
         flag = "--" + name.replace("_", "-")
         if isinstance(value, bool):
             yield from [flag] * value
+        elif name == "ignore":
+            yield from (flag, ",".join(value))
         else:
             yield from (flag, value if isinstance(value, str) else json.dumps(value))
 
@@ -34,7 +36,7 @@ def flags_for(request):
 def test_the_service_gives_the_recorded_result(service, case):
     reply = service.post(case["op"], case["request"])
     assert reply.status_code == (422 if "error" in case else 200), reply.text
-    assert holds(reply.json(), case.get("expect") or {"code": case["error"]}), reply.text
+    assert matches(case, reply.json()), reply.text
 
 
 @each_case
@@ -64,7 +66,9 @@ def test_the_command_line_agrees_with_the_library(case, tmp_path):
         assert [expected["detail"] in line for line in as_json.stderr.splitlines()] == [True]
     else:
         assert as_json.exit_code == (expected.get("valid") is False)
-        assert json.loads(as_json.stdout) == expected
+        # --strict and --ignore change the exit status, and not what --json prints.
+        plain = {k: v for k, v in case["request"].items() if k not in ("strict", "ignore")}
+        assert json.loads(as_json.stdout) == outcome(kmeta, {**case, "request": plain})
         assert for_people.stdout.strip()
 
 
@@ -73,11 +77,9 @@ def test_one_batch_answers_all_cases_alike(client):
     local = kmeta.batch(requests)
     assert client.batch(requests) == local
     for case, item in zip(CASES, local.model_dump(mode="json")["results"], strict=True):
-        wanted = (
-            {"error": {"code": case["error"]}} if "error" in case else {"result": case["expect"]}
-        )
-        assert holds(item, wanted), case["name"]
-        assert item.keys() == wanted.keys()
+        [(key, answer)] = item.items()
+        assert key == ("error" if "error" in case else "result")
+        assert matches(case, answer), case["name"]
 
 
 @pytest.mark.parametrize("path", BEIGNET_BLOBS, ids=lambda path: path.stem)
@@ -93,4 +95,4 @@ def test_the_comparison_of_cases_can_fail():
     assert not holds({"a": [1, 2]}, {"a": [1]})
     assert not holds({"a": 1}, {"a": True})
     assert not holds({"findings": [{"code": "x"}]}, {"findings": [{"code": "y"}]})
-    assert len(CASES) == 647
+    assert len(CASES) == 664

@@ -129,3 +129,16 @@ def test_python_values_mean_what_they_seem_to():
     assert not kmeta.validate(doc.model_copy(update={"dtype": "f32"}))
     assert kmeta.offsets(doc, np.array([[1], [2]])) == kmeta.offsets(doc, [[1], [2]])
     assert kmeta.offsets(doc, np.array([[1], [2]])) != kmeta.offsets(doc, [[1], [3]])
+
+
+def test_a_failed_assert_shows_the_messages():
+    with pytest.raises(AssertionError, match=r"out_of_bounds: in\[y\+1, x\] reads \[37, 0\]"):
+        assert kmeta.validate(case_document("analysis/blur-reads-one-row-too-far"))
+
+
+def test_codes_to_ignore_are_checked_and_may_be_a_set():
+    broadcast = array([4], strides=[0])
+    assert not kmeta.validate(broadcast, strict=True)
+    assert kmeta.validate(broadcast, strict=True, ignore={"Self-Overlap"})
+    with refused("malformed_request", "/ignore/0", "did you mean 'self_overlap'"):
+        kmeta.validate(broadcast, ignore=["self_overlaps"])

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kmeta
-from kmeta.symbolic.expression_parser import parse_expression, parse_guards
+from kmeta.symbolic.expression_parser import parse_expression, parse_guard
 from tests.support.enumeration import evaluate
 from tests.support.helpers import kernel, refused
 
@@ -61,11 +61,42 @@ def test_a_refusal_gives_the_position(text, position, cause):
     assert caught.value.detail.startswith(f"position {position} ")
 
 
-def test_guards_may_be_chained_and_joined():
-    chained = parse_guards("0 <= i < 4 && i != 2", ["i"], {})
-    assert chained == [
-        one for text in ("i >= 0", "3 >= i", "i - 2 != 0") for one in parse_guards(text, ["i"], {})
-    ]
-    for text in ("i", "i = 2", "i < 1 || i > 2"):
-        with refused("malformed_request", "/doc/where/0", "expected"):
-            kmeta.validate(kernel({"i": (4,)}, where=[text]))
+comparisons = st.builds(
+    "{} {} {}".format, texts, st.sampled_from(["<", "<=", ">", ">=", "==", "!="]), texts
+)
+guards = st.recursive(
+    comparisons | st.builds("{} <= {}".format, comparisons, texts),
+    lambda inner: st.one_of(
+        st.builds("{} {} {}".format, inner, st.sampled_from(["&&", "||", "and", "or"]), inner),
+        st.builds("({}) {} ({})".format, inner, st.sampled_from("&|"), inner),
+        st.builds("({}) | ({}) & ({})".format, inner, inner, inner),
+        st.builds("({})".format, inner),
+    ),
+    max_leaves=5,
+)
+
+
+@given(guards, st.integers(-9, 9), st.integers(-9, 9))
+def test_guards_against_python(text, i, j):
+    guard, values = parse_guard(text, ["i", "j"], {"n": 5}), {"i": i, "j": j}
+    assert guard.passes(values) == evaluate(text, {**values, "n": 5})
+    assert guard.negated().passes(values) != guard.passes(values)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("i", "expected a comparison"),
+        ("i = 2", "expected a comparison"),
+        ("i & 1 == 0", "no bit operations"),
+        ("(i & 1) == 0", "no bit operations"),
+        ("i < 4 & 1", "expected a comparison"),
+        ("(i < 1 || i > 2", "expected ')'"),
+        ("(i < 1) + 1 > 0", "an operator"),
+        ("(" * 2000 + "i < 1", "nests"),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_what_is_no_guard_is_refused(text, cause):
+    with refused("malformed_request", "/doc/where/0", cause):
+        kmeta.validate(kernel({"i": (4,)}, where=[text]))

@@ -43,3 +43,11 @@ def holds(actual, expected, key=None):
         same_length = isinstance(actual, list) and len(actual) == len(expected)
         return same_length and all(map(holds, actual, expected))
     return actual == expected and isinstance(actual, bool) == isinstance(expected, bool)
+
+
+def matches(case, result):
+    """Whether a result, or a refusal as data, is what the case has recorded."""
+    if "error" in case:
+        return result.get("code") == case["error"]
+    found = {finding["code"] for finding in result.get("findings", [])}
+    return holds(result, case["expect"]) and not found & set(case.get("absent", []))

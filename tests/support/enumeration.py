@@ -1,6 +1,7 @@
 """Slow answers from the documents' own fields, sharing no code with kmeta."""
 
 import itertools
+import re
 from collections import defaultdict
 
 
@@ -23,7 +24,24 @@ def holders_by_byte(doc):
 
 def evaluate(text, values):
     """Python's own reading of an index expression that a test has made."""
-    return eval(text.replace("/", "//"), {"__builtins__": {}, "min": min, "max": max}, values)
+    python = text.replace("/", "//").replace("&&", "and").replace("||", "or")
+    return eval(python, {"__builtins__": {}, "min": min, "max": max}, values)
+
+
+class CInteger(int):
+    """An integer whose quotients round towards 0."""
+
+    def __floordiv__(self, divisor):
+        return CInteger(abs(self) // divisor * (-1 if self < 0 else 1))
+
+    def __mod__(self, divisor):
+        return CInteger(self - self // divisor * divisor)
+
+
+def evaluate_as_c(text, values):
+    """For the tests' own texts, in which every dividend stands in parentheses."""
+    in_c = re.sub(r"(?<![a-z])\(", "C(", text).replace("min(", "least(").replace("max(", "most(")
+    return evaluate(in_c, {**values, "C": CInteger, "least": min, "most": max})
 
 
 def iterations(doc):

@@ -1,7 +1,11 @@
 import math
 
 import numpy as np
+from hypothesis import settings
 from hypothesis import strategies as st
+
+# For the properties that stand between a wrong proof and a user.
+THOROUGH = max(1000, settings.default.max_examples)
 
 
 @st.composite

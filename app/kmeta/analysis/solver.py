@@ -1,42 +1,96 @@
-"""The way to isl, which runs in a child process because it can hang or crash on tiny inputs."""
+"""The way to isl, which runs in a child process because it can hang or crash on tiny inputs.
+
+A question is left open only where the solver is not installed, or runs out of time or memory. Any
+other failure is a refusal, so that a broken installation cannot pass for a hard question.
+"""
 
 import atexit
-import os
 import sys
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kmeta.core.budget import allow_blocking, checkpoint
-from kmeta.core.child import Worker, WorkerLostError
+from kmeta.core.child import ChildError, ChildProcess
 from kmeta.core.errors import KmetaError
-from kmeta.core.limits import SOLVER_SECONDS, WORKER_MEMORY_BYTES
+from kmeta.core.limits import CHILD_MEMORY_BYTES, SOLVER_SECONDS
 from kmeta.core.text import mebibytes
 
+Answer = TypeVar("Answer")
 
-def ask_isl(function: str, *arguments: object) -> Any:
-    """Nonaffine a function of `kmeta.analysis.isl.questions`, or refuse with `too_hard`."""
+_child = ChildProcess("kmeta.analysis.isl.questions")
+atexit.register(_child.stop)
+
+
+class _GaveUpError(KmetaError):
+    """A refusal, unless `attempt` takes it as an open question."""
+
+
+@dataclass(frozen=True)
+class Undecided:
+    refusal: KmetaError
+
+    @property
+    def reason(self) -> str:
+        return self.refusal.detail
+
+    @property
+    def lacks_solver(self) -> bool:
+        return self.refusal.code == "unsupported"
+
+
+def attempt(question: Callable[[], Answer]) -> Answer | Undecided:
+    """The one place where the solver's giving up is caught."""
+    try:
+        return question()
+    except _GaveUpError as refusal:
+        return Undecided(KmetaError(refusal.code, refusal.detail))
+
+
+def _ask(function: str, *arguments: object) -> Any:
     if find_spec("islpy") is None:
         why = "has no Windows build" if sys.platform == "win32" else "is not installed"
-        raise KmetaError(
+        raise _GaveUpError(
             "unsupported",
             f"this question needs islpy, which {why}; send it to a kmeta service that has it",
         )
-    seconds = allow_blocking(SOLVER_SECONDS)
     try:
-        return _worker(os.getpid()).call(function, arguments, seconds)
-    except WorkerLostError:
+        return _child.call(function, arguments, allow_blocking(), SOLVER_SECONDS)
+    except ChildError as error:
         checkpoint()
-        raise KmetaError(
-            "too_hard",
-            f"the solver gave up within its limits of {SOLVER_SECONDS:g} s and "
-            f"{mebibytes(WORKER_MEMORY_BYTES)}; simplify the expressions or the strides",
-        ) from None
+        raise _refusal_for(error) from None
 
 
-@cache
-def _worker(_process_id: int) -> Worker:
-    """One worker for each process: after a fork, two parents must not share its pipes."""
-    worker = Worker("kmeta.analysis.isl.questions")
-    atexit.register(worker.stop)
-    return worker
+def _refusal_for(error: ChildError) -> KmetaError:
+    match error.failure:
+        case "start":
+            return KmetaError("unavailable", f"the solver cannot start: {error.cause}")
+        case "killed":
+            return KmetaError("unavailable", f"the solver was lost: {error.cause}; try again")
+        case "defect":
+            return KmetaError("internal_error", f"the solver failed, which is a bug: {error.cause}")
+        case "time":
+            limit = f"{SOLVER_SECONDS:g} s"
+        case "memory":
+            limit = mebibytes(CHILD_MEMORY_BYTES)
+    detail = f"the solver gave up at its limit of {limit}; simplify the expressions or the strides"
+    return _GaveUpError("too_hard", detail)
+
+
+# Callers are checked against the real functions, which only the child process imports.
+if TYPE_CHECKING:
+    from kmeta.analysis.isl import questions
+
+    solve_sum = questions.solve_sum
+    worst_iteration = questions.worst_iteration
+    nest_axis = questions.nest_axis
+    references_meet = questions.references_meet
+    relation_box = questions.relation_box
+else:
+    solve_sum = partial(_ask, "solve_sum")
+    worst_iteration = partial(_ask, "worst_iteration")
+    nest_axis = partial(_ask, "nest_axis")
+    references_meet = partial(_ask, "references_meet")
+    relation_box = partial(_ask, "relation_box")

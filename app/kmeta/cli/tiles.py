@@ -46,7 +46,7 @@ def tile(run: Invocation, strict: bool, **fields: Any) -> None:
     """
     result = run.calls.tile(run.document(), **fields)
     run.show(result, _tile_report(result))
-    if strict and (not result.fits or any(one.reason == "unbounded" for one in result.untiled)):
+    if strict and not (result.fits and result):
         click.get_current_context().exit(EXIT_INVALID)
 
 

@@ -22,7 +22,7 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.text import counted
 
 if TYPE_CHECKING:
-    from kmeta.core.findings import Finding
+    from kmeta.operations.validation import ValidateResult
 
 
 @operation_command(source="array")
@@ -43,6 +43,8 @@ def validate(
     Example:
       kmeta validate image.json accessor.json --device opencl --strict --ignore self_overlap
     """
+    from kmeta.operations.validation import passes
+
     ignored = _known_codes(ignore)
     status = 0
     for path in files or (None,):
@@ -54,13 +56,14 @@ def validate(
                 click.echo(json.dumps({"file": path, "error": _problem(failure)}))
             status = EXIT_REFUSED
             continue
-        findings = [one for one in result.findings if one.code not in ignored]
-        fails = any(strict or one.severity == "error" for one in findings)
-        status = max(status, EXIT_INVALID * fails)
+        # Judged here, so that --json gives `valid` as it is without these two options.
+        fails = not passes(result.findings, strict=strict, ignore=ignored)
+        if fails:
+            status = max(status, EXIT_INVALID)
         if run.as_json and len(files) > 1:
             click.echo(json.dumps({"file": path, **result.model_dump()}))
         else:
-            run.show(result, _report(path or "array", findings, fails, result.omitted_findings))
+            run.show(result, _report(path or "array", result, fails, ignored))
     click.get_current_context().exit(status)
 
 
@@ -80,9 +83,18 @@ def _known_codes(options: Sequence[str]) -> set[str]:
         raise click.BadParameter(refusal.detail, param_hint="--ignore") from None
 
 
-def _report(name: str, findings: list[Finding], fails: bool, omitted: int | None) -> Iterator[str]:
+def _verdict(result: ValidateResult, fails: bool) -> str:
+    if fails:
+        return "failed"
+    is_open = result.proved is False or any(one.code == "not_proved" for one in result.findings)
+    return "not proved" if is_open else "ok"
+
+
+def _report(name: str, result: ValidateResult, fails: bool, ignored: set[str]) -> Iterator[str]:
+    findings = [one for one in result.findings if one.code not in ignored]
+    omitted = result.omitted_findings
     yield from finding_lines(findings, f"{name}: ")
     errors = sum(one.severity == "error" for one in findings)
     tally = f" ({counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')})"
     more = f", and {omitted} more findings of the same codes" if omitted else ""
-    yield f"{name}: {'failed' if fails else 'ok'}{tally if findings else ''}{more}"
+    yield f"{name}: {_verdict(result, fails)}{tally if findings else ''}{more}"

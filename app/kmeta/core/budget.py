@@ -58,15 +58,15 @@ def checkpoint() -> None:
         raise WouldBlockError if budget.is_trial else out_of_time()
 
 
-def allow_blocking(seconds: float) -> float:
-    """How much of a wait of `seconds` the request can afford."""
+def allow_blocking() -> float:
+    """How many seconds the request can afford to wait."""
     checkpoint()
     budget = _current.get()
     if budget is None:
-        return seconds
+        return REQUEST_SECONDS
     if budget.is_trial:
         raise WouldBlockError
-    return min(seconds, budget.deadline - monotonic())
+    return budget.deadline - monotonic()
 
 
 def report_progress(done: int, total: int) -> None:

@@ -42,6 +42,10 @@ class Finding(Result):
         return KmetaError("invalid_document", self.message, self.path)
 
 
+def leaves_proof_open(finding: Finding) -> bool:
+    return finding.severity == "error" or finding.code in ("not_proved", "rounding_differs")
+
+
 class Codes:
     """The codes that one package declares. Its findings may also have those that all share."""
 

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.memory import Memory
 from kmeta.core.text import counted
 
 FastestEnd = Literal["first", "last"]
 
+_NOWHERE = Memory()
+
 
 @dataclass(slots=True)
 class Layout:
-    """Where each element of a view lies. Byte offsets count from the base, at `address`."""
+    """Where each element of a view lies. Byte offsets count from the base of its memory."""
 
     element_size: int
     mins: Sequence[int]
@@ -21,10 +24,7 @@ class Layout:
     byte_strides: Sequence[int]
     fastest: FastestEnd
     first_offset: int = 0
-    address: int | None = None
-    allocation: str | None = None
-    allocation_size: int | None = None
-    is_local: bool = False
+    memory: Memory = _NOWHERE
     is_reversed: bool = False
 
     @property
@@ -90,7 +90,7 @@ class Layout:
 
     def address_of(self, point: Sequence[int]) -> int:
         """The point's address, or its offset where the base is unknown."""
-        return (self.address or 0) + self.offset_of(point)
+        return self.memory.base + self.offset_of(point)
 
     def witness(self, point: Sequence[int]) -> dict[str, Any]:
         """A point with its place in memory, for a finding."""
@@ -163,6 +163,14 @@ class Layout:
             low + extent - 1 if stride * towards > 0 else low
             for low, extent, stride in zip(self.mins, self.extents, self.byte_strides, strict=True)
         ]
+
+
+class StrayElement(NamedTuple):
+    """A place outside a view that code reaches through it."""
+
+    view: str
+    byte_offset: int
+    point: list[int] | None = None
 
 
 def dense_byte_strides(element_size: int, extents: Sequence[int]) -> list[int]:

@@ -25,6 +25,11 @@ def at_most(count: int, *, at_least: int | None = None) -> Any:
     return Field(min_length=at_least, max_length=count, fail_fast=True)
 
 
+def added(default: object, description: str | None = None) -> Any:
+    """A field that earlier releases lack, so it is left out of the output at its default."""
+    return Field(default=default, description=description, exclude_if=lambda one: one == default)
+
+
 AnyCase = Annotated[T, BeforeValidator(_lowered)]
 # A field that is left out of the output while it has no value.
 Maybe = Annotated[T | None, Field(exclude_if=_is_none)]

@@ -5,9 +5,10 @@ from typing import Annotated, TypeVar, get_args
 from kmeta.core.errors import KmetaError
 from kmeta.core.model import Model
 from kmeta.core.text import listed, quoted
+from kmeta.kinds.argument_kinds import ArgumentKinds
 from kmeta.kinds.beignet.program import GbeProgram
 from kmeta.kinds.document import Document
-from kmeta.kinds.kernel.model import ArgumentKinds, Kernel
+from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.strided import Croppable, Derived, Strided, left_behind
 from kmeta.kinds.union import ByKind
 from kmeta.wire.formats import as_bytes, looks_like_text, parse_json
@@ -41,7 +42,7 @@ def converted(doc: Strided, to: str) -> Derived:
     if isinstance(doc, target):
         return Derived(doc)
     lost = doc.left_behind()
-    if layout.is_local:
+    if layout.memory.space == "local":
         lost.append(left_behind("its being local memory"))
     in_order = layout if layout.fastest == target.FASTEST else layout.reversed()
     derived = target.from_layout(in_order, doc.element_dtype)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
+from kmeta.analysis.layouts import checks
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
 from kmeta.core.integers import Address
@@ -58,6 +59,11 @@ class Strided(InMemory):
     def is_read_only(self) -> bool:
         return False
 
+    @property
+    def pointer_offset(self) -> int:
+        """Bytes from the base to the pointer that a kernel gets, from which it counts indices."""
+        return 0
+
     def native(self) -> dict[str, Any]:
         return {}
 
@@ -76,15 +82,25 @@ class Strided(InMemory):
         )
 
     def findings(self, target: Target) -> Iterator[Finding]:
-        from kmeta.analysis.layouts.checks import layout_findings
+        return self.findings_in_use(target, may_be_written=True, is_reached_whole=True)
 
+    def findings_in_use(
+        self, target: Target, *, may_be_written: bool, is_reached_whole: bool
+    ) -> Iterator[Finding]:
+        """What is wrong with the view, given what is known of how code uses it."""
         own = list(self.own_findings(target))
         yield from own
         layout, own_faults = self.lower(), {(one.code, one.path) for one in own}
         senseless = list(self.senseless_parts(layout))
         yield from (one for one in senseless if (one.code, one.path) not in own_faults)
-        if not senseless:
-            yield from layout_findings(layout, self.alignment_bytes)
+        if senseless or layout.is_empty:
+            return
+        yield from checks.outside_memory(layout)
+        if may_be_written:
+            yield from checks.self_overlap(layout)
+        if is_reached_whole:
+            yield from checks.index_overflow(layout, self.pointer_offset)
+        yield from checks.misaligned(layout, self.alignment_bytes)
 
     def own_findings(self, target: Target) -> Iterator[Finding]:
         """The rules of this kind alone."""
@@ -118,6 +134,27 @@ class Strided(InMemory):
         from kmeta.analysis.drawing.view import draw_view
 
         return draw_view(self.kind, self.layout(), highlight)
+
+
+class InLocalMemory(Strided):
+    """A kind that takes a part of a work-group's local memory."""
+
+    COMES_IN_COPIES: ClassVar[bool] = False
+    # What upstream raises where the device has too little.
+    OVER_BUDGET_ERROR: ClassVar[str | None] = None
+
+    @property
+    @abstractmethod
+    def size_bytes(self) -> int: ...
+
+    def aligned(self, address: int) -> int:
+        """The next multiple of the element's size, which a bit mask gets wrong for 12 bytes."""
+        return address + -address % max(self.lower().element_size, 1)
+
+    def own_findings(self, target: Target) -> Iterator[Finding]:
+        if target.device is not None:
+            error = self.OVER_BUDGET_ERROR
+            yield from target.device.over_budget(self.size_bytes, "/doc", native_error=error)
 
 
 @dataclass(slots=True)

@@ -1,21 +1,20 @@
 """The `tile` document: PPCG's `gpu_array_tile`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
 from kmeta.core.errors import malformed
-from kmeta.core.findings import Finding
 from kmeta.core.integers import Positive, UInt32
 from kmeta.core.layout import Layout, dense_byte_strides
 from kmeta.core.limits import MAX_LOOPS
+from kmeta.core.memory import Memory
 from kmeta.core.model import AnyCase, Model, PerAxis, at_most
 from kmeta.core.text import pointer, quoted, suggestion
-from kmeta.kinds.document import Target
 from kmeta.kinds.names import IndexExpression, Name, check_unique
-from kmeta.kinds.strided import Strided
+from kmeta.kinds.strided import InLocalMemory
 from kmeta.symbolic.expression_parser import parse_expression
 from kmeta.symbolic.expressions import ISL_SYNTAX, Expression
 
@@ -42,12 +41,13 @@ class TileBound(Model):
     shift: IndexExpression = "0"
 
 
-class Tile(Strided):
+class Tile(InLocalMemory):
     """A box of an array that is copied to local memory. The last axis is fastest."""
 
     MAGIC = "TILE"
     FASTEST = "last"
     SURPLUS_FIELDS = ("variables", "bounds")
+    COMES_IN_COPIES = True
 
     kind: AnyCase[Literal["tile"]] = "tile"
     element_size: Positive = Field(description="Bytes.")
@@ -84,8 +84,7 @@ class Tile(Strided):
             self.sizes,
             dense_byte_strides(self.element_size, self.padded_sizes),
             self.FASTEST,
-            allocation_size=self.size_bytes,
-            is_local=True,
+            memory=Memory(allocation_size=self.size_bytes, space="local"),
         )
 
     def lattice_at(self, at: Mapping[str, int]) -> "Lattice":
@@ -104,10 +103,6 @@ class Tile(Strided):
 
     def native(self) -> dict[str, Any]:
         return {"tiling": self._isl_map()}
-
-    def own_findings(self, target: Target) -> Iterator[Finding]:
-        if target.device is not None:
-            yield from target.device.over_budget(self.size_bytes, "/doc")
 
     def origins(self) -> list[Expression]:
         """The global index in slot 0 of each axis."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kmeta.core.budget import Budget
@@ -66,9 +66,16 @@ class Calls(ABC):
         *,
         pipeline: Pipeline | Fields | None = None,
         device: str | Device | Fields | None = None,
+        strict: bool = False,
+        ignore: Collection[str] = (),
     ) -> ValidateResult:
-        """All that is wrong with a document. `pipeline={}` adds Halide's default entry checks."""
-        return self._call(validation.validate, {"doc": doc, "pipeline": pipeline, "device": device})
+        """All that is wrong with a document. `pipeline={}` adds Halide's default entry checks.
+
+        With `strict` a warning makes it invalid too; the codes in `ignore` never do.
+        """
+        fields = {"doc": doc, "pipeline": pipeline, "device": device, "strict": strict}
+        codes = sorted(ignore) if isinstance(ignore, set | frozenset) else ignore
+        return self._call(validation.validate, {**fields, "ignore": codes})
 
     def crop(
         self, doc: Doc, min: Sequence[int], extent: Sequence[int], *, sub_buffer: bool = False

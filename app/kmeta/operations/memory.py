@@ -1,23 +1,19 @@
 """Questions about where views lie in memory."""
 
-from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import Field
 
 from kmeta.analysis.layouts import locate as locating
 from kmeta.analysis.layouts import overlap as overlapping
-from kmeta.analysis.layouts.codes import finding
 from kmeta.analysis.layouts.locate import AddressQuery, Location
 from kmeta.analysis.layouts.overlap import OverlapResult
 from kmeta.analysis.layouts.warp import WarpResult, warp_cost
-from kmeta.core.errors import KmetaError, document_at, malformed
+from kmeta.core.errors import document_at, malformed
 from kmeta.core.findings import Finding
 from kmeta.core.integers import AddressOrOffset, Positive, UInt64
-from kmeta.core.layout import Layout
 from kmeta.core.limits import MAX_BODY_BYTES
 from kmeta.core.model import Maybe, PerAxis, Result
-from kmeta.core.text import clipped, listed, quoted
 from kmeta.kinds.document import InMemory
 from kmeta.kinds.registry import AnyDocument, require
 from kmeta.kinds.strided import Strided
@@ -58,26 +54,8 @@ def locate(request: LocateRequest) -> LocateResult:
         ]
     else:
         accesses = accesses_in(request.text, request.access_size)
-    searched = _searchable(views, takes_offsets=request.text is None)
-    findings = list(report_findings(accesses))
-    if left_out := [name for name in views if name not in searched and not views[name].is_local]:
-        names = clipped(listed(map(quoted, left_out)), 400)
-        message = f"an address may also lie in {names}, whose own address is unknown"
-        findings.append(finding("address_unknown", "/doc/arguments", message))
-    return LocateResult(locations=locating.locate(searched, accesses), findings=findings)
-
-
-def _searchable(
-    views: Mapping[str | None, Layout], *, takes_offsets: bool
-) -> Mapping[str | None, Layout]:
-    if placed := {name: view for name, view in views.items() if view.address is not None}:
-        return placed
-    allocations = {view.allocation for view in views.values()}
-    if takes_offsets and (len(views) == 1 or (len(allocations) == 1 and None not in allocations)):
-        return views
-    cause = "offsets could belong to any argument" if takes_offsets else "a report's are absolute"
-    detail = f"the document has no address (or host), and {cause}; add the base address"
-    raise KmetaError("invalid_document", detail, "/doc")
+    locations, findings = locating.locate(views, accesses, takes_offsets=request.text is None)
+    return LocateResult(locations=locations, findings=[*report_findings(accesses), *findings])
 
 
 class OverlapRequest(DocumentRequest):
@@ -92,7 +70,7 @@ def overlap(request: OverlapRequest) -> OverlapResult:
     if request.other is not None:
         with document_at("/other"):
             other = require(request.other, Strided, "overlap").layout()
-    return overlapping.overlap(view, other)
+    return overlapping.overlap(view, other, needs_solver=True)
 
 
 class WarpRequest(DocumentRequest):

@@ -1,31 +1,45 @@
 """Judging a document."""
 
 from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from kmeta.core.budget import checkpoint
-from kmeta.core.findings import Finding
+from kmeta.core.findings import Finding, leaves_proof_open
 from kmeta.core.limits import MAX_FINDINGS_PER_CODE
-from kmeta.core.model import Maybe, Result
+from kmeta.core.model import Flag, Maybe, Result, Text, added, at_most
 from kmeta.kinds.devices import DeviceOrName
 from kmeta.kinds.document import Target
 from kmeta.kinds.halide.buffer import Buffer
 from kmeta.kinds.halide.pipeline import Pipeline
 from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.registry import require
+from kmeta.kinds.with_arguments import WithArguments
+from kmeta.operations.codes import known_code
 from kmeta.operations.shared import DocumentRequest
+
+_MAX_IGNORED = 256
 
 
 class ValidateRequest(DocumentRequest):
     pipeline: Maybe[Pipeline] = Field(default=None, description="Adds Halide's entry checks.")
     device: Maybe[DeviceOrName] = Field(default=None, description="Adds the rules of a device.")
+    strict: Flag = added(False, "A warning makes `valid` false too.")
+    ignore: Annotated[list[Annotated[Text, AfterValidator(known_code)]], at_most(_MAX_IGNORED)] = (
+        added([], "Codes that do not count towards `valid`. They stay in `findings`.")
+    )
 
 
 class ValidateResult(Result):
     """The verdict on a document."""
 
-    valid: bool = Field(description="No finding is an error.")
+    valid: bool = Field(description="No finding is an error, as `strict` and `ignore` count them.")
+    proved: Maybe[bool] = Field(
+        default=None,
+        description="For code: no error and nothing left open, whatever is ignored.",
+    )
     findings: list[Finding]
     native_error: str | None = Field(description="What upstream raises first.")
     omitted_findings: Maybe[int] = Field(default=None, description="Those past 1,000 of one code.")
@@ -33,6 +47,20 @@ class ValidateResult(Result):
     def __bool__(self) -> bool:
         """So that `assert kmeta.validate(doc)` means what it says."""
         return self.valid
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, object]]:
+        """pytest shows only the two ends of a long value, so a failure's messages come first."""
+        if self.valid:
+            yield from super().__repr_args__()
+            return
+        for one in sorted(self.findings, key=lambda one: one.severity != "error"):
+            yield None, f"{one.code}: {one.message}"
+        yield "valid", self.valid
+
+
+def passes(findings: Iterable[Finding], *, strict: bool, ignore: Container[str]) -> bool:
+    counted = (one for one in findings if one.code not in ignore)
+    return not any(strict or one.severity == "error" for one in counted)
 
 
 def validate(request: ValidateRequest) -> ValidateResult:
@@ -46,8 +74,12 @@ def validate(request: ValidateRequest) -> ValidateResult:
         seen[finding.code] += 1
         if seen[finding.code] <= MAX_FINDINGS_PER_CODE:
             findings.append(finding)
+    proved = None
+    if isinstance(request.doc, WithArguments):
+        proved = not any(map(leaves_proof_open, findings))
     return ValidateResult(
-        valid=all(finding.severity != "error" for finding in findings),
+        valid=passes(findings, strict=request.strict, ignore=request.ignore),
+        proved=proved,
         findings=findings,
         native_error=next((one.native_error for one in findings if one.native_error), None),
         omitted_findings=seen.total() - len(findings) or None,

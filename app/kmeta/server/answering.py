@@ -4,7 +4,7 @@ import traceback
 
 from kmeta.core.budget import Budget, WouldBlockError
 from kmeta.core.errors import KmetaError
-from kmeta.core.limits import WORKER_MEMORY_BYTES
+from kmeta.core.limits import CHILD_MEMORY_BYTES
 from kmeta.core.text import mebibytes
 from kmeta.operations.table import OPERATIONS
 from kmeta.server.bodies import RawRequest, parsed_body
@@ -12,7 +12,7 @@ from kmeta.server.replies import Reply, problem_reply, result_reply
 
 
 def out_of_memory() -> KmetaError:
-    limit = mebibytes(WORKER_MEMORY_BYTES)
+    limit = mebibytes(CHILD_MEMORY_BYTES)
     return KmetaError("too_hard", f"the request needs more than its limit of {limit}; split it up")
 
 
@@ -26,7 +26,8 @@ def answer(raw: RawRequest, seconds: float, is_trial: bool = False) -> Reply:
         del request
         return result_reply(result, raw.wants_msgpack)
     except KmetaError as refusal:
-        return problem_reply(refusal)
+        reply = problem_reply(refusal)
+        return reply._replace(defect=refusal.detail) if reply.status >= 500 else reply
     except WouldBlockError:
         raise
     except MemoryError:

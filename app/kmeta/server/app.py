@@ -6,23 +6,21 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
-from starlette.types import ASGIApp
 
 from kmeta import __version__
 from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted, suggestion
 from kmeta.operations.table import OPERATIONS
 from kmeta.operations.tiles import devices
-from kmeta.server.collector import settle_garbage_collector
-from kmeta.server.endpoint import OperationEndpoint, Shortcut, names_msgpack
+from kmeta.server.endpoint import OperationEndpoint, Shortcut, names_msgpack, route_path
 from kmeta.server.metrics import Metrics
 from kmeta.server.pool import HelperPool
-from kmeta.server.protocol import GuardedProtocol
 from kmeta.server.replies import Reply, problem_reply, result_reply
 from kmeta.server.schemas import openapi_document
 from kmeta.server.settings import Settings, read_settings
@@ -47,15 +45,14 @@ _MEDIA_TYPE_BY_SUFFIX = {
 }
 
 
-def create_app(settings: Settings | None = None) -> ASGIApp:
+def create_app(settings: Settings | None = None) -> FastAPI:
+    """The service, to run, extend or mount. It leaves the process's own settings alone."""
     settings = settings or read_settings()
     pool, metrics = HelperPool(settings.helpers, settings.queue_size), Metrics()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        GuardedProtocol.stall_seconds = settings.stall_seconds
         pool.start()
-        settle_garbage_collector()
         yield
         pool.stop()
 
@@ -72,38 +69,54 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         exception_handlers={HTTPException: _routing_problem},
     )
-    app.router.routes.insert(0, Route("/openapi.json", _get_openapi))
+    _add_openapi(app)
     app.router.routes += [Route(path, one, methods=["POST"]) for path, one in endpoints.items()]
     _add_service_routes(app, metrics)
     _add_inspector(app)
-    served = Shortcut(app, endpoints)
-    if settings.token is None:
-        return served
-    return TokenGuard(served, settings.token.get_secret_value(), metrics)
+    # Each middleware goes round those added before it.
+    app.add_middleware(Shortcut, endpoints)
+    if settings.token is not None:
+        app.add_middleware(TokenGuard, settings.token.get_secret_value(), metrics)
+    return app
 
 
-async def _get_openapi(_: Request) -> Response:
-    """Made on first use, as it takes 20 MB, and in a thread, as it takes half a second."""
-    return Response(await asyncio.to_thread(_openapi_text), media_type=JSON_TYPE)
+def _add_openapi(app: FastAPI) -> None:
+    of_added_routes = app.openapi
 
+    @cache
+    def document() -> dict[str, Any]:
+        ours, added = openapi_document(), of_added_routes()
+        ours["paths"] |= added.get("paths", {})
+        for part, entries in added.get("components", {}).items():
+            ours["components"][part] = entries | ours["components"].get(part, {})
+        return ours
 
-@cache
-def _openapi_text() -> str:
-    return json.dumps(openapi_document())
+    def text(root_path: str) -> str:
+        servers = [{"url": root_path}] if root_path else []
+        servers += app.servers
+        return json.dumps(app.openapi() | {"servers": servers} if servers else app.openapi())
+
+    async def get_openapi(request: Request) -> Response:
+        """Made on first use, as it takes 20 MB, and in a thread, as it takes half a second."""
+        root_path = request.scope.get("root_path", "").rstrip("/")
+        return Response(await asyncio.to_thread(text, root_path), media_type=JSON_TYPE)
+
+    app.openapi = document  # type: ignore[method-assign]
+    app.router.routes.insert(0, Route("/openapi.json", get_openapi))
 
 
 def _add_service_routes(app: FastAPI, metrics: Metrics) -> None:
     health = Reply(200, JSON_TYPE, json.dumps({"status": "ok", "version": __version__}).encode())
 
-    @app.api_route("/health", methods=["GET", "HEAD"])
+    @app.api_route("/health", methods=["GET", "HEAD"], include_in_schema=False)
     async def get_health() -> Response:
         return _response(health)
 
-    @app.get("/metrics")
+    @app.get("/metrics", include_in_schema=False)
     async def get_metrics() -> Response:
         return _response(await asyncio.to_thread(metrics.reply))
 
-    @app.get("/v1/devices")
+    @app.get("/v1/devices", include_in_schema=False)
     async def get_devices(request: Request) -> Response:
         wants_msgpack = names_msgpack(dict(request.headers.raw).get(b"accept", b""))
         return _response(result_reply(devices(), wants_msgpack))
@@ -123,7 +136,7 @@ def _add_inspector(app: FastAPI) -> None:
 
 
 async def _routing_problem(request: Request, error: HTTPException) -> Response:
-    path = request.scope["path"]
+    path = route_path(request.scope)
     if error.status_code == 405:
         allowed = (error.headers or {}).get("Allow", "GET")
         refusal = KmetaError("method_not_allowed", f"{quoted(path)} takes {allowed}")

@@ -112,15 +112,22 @@ class OperationEndpoint:
         return await self._pool.answer(raw, monotonic() + REQUEST_SECONDS)
 
 
-class Shortcut:
-    """Takes operations straight to their endpoints, past FastAPI's middleware and router.
+def route_path(scope: Scope) -> str:
+    """The path within the application, which may be mounted or stand behind a proxy."""
+    path: str = scope["path"]
+    root = scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(root + "/") else path
 
-    Those would add a third to a small call. Whatever is not matched here still goes through them.
+
+class Shortcut:
+    """The innermost middleware, which takes operations past FastAPI's router.
+
+    The router would add a third to a small call. Whatever is not matched here still goes to it.
     """
 
     def __init__(self, app: ASGIApp, endpoints: Mapping[str, OperationEndpoint]) -> None:
         self._app, self._endpoints = app, endpoints
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        endpoint = self._endpoints.get(scope["path"]) if scope.get("method") == "POST" else None
+        endpoint = self._endpoints.get(route_path(scope)) if scope.get("method") == "POST" else None
         await (endpoint or self._app)(scope, receive, send)

@@ -4,17 +4,18 @@ Threads would not do: the parsers and Pydantic hold the GIL for seconds on the l
 """
 
 import asyncio
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from queue import LifoQueue
 from time import monotonic
 
 from kmeta.core.budget import out_of_time
-from kmeta.core.child import Worker, WorkerLostError
+from kmeta.core.child import ChildError, ChildProcess
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MIB
 from kmeta.server.answering import out_of_memory
 from kmeta.server.bodies import RawRequest
-from kmeta.server.replies import Reply
+from kmeta.server.replies import Reply, problem_reply
 
 # Bodies that are arriving, waiting or being worked on, together.
 MAX_HELD_BODY_BYTES = 256 * MIB
@@ -28,20 +29,25 @@ def busy() -> KmetaError:
 
 class HelperPool:
     def __init__(self, helpers: int, queue_size: int) -> None:
-        self._helpers = [Worker("kmeta.server.helper") for _ in range(helpers)]
+        self._helpers = [ChildProcess("kmeta.server.helper") for _ in range(helpers)]
         # Last in, first out: a helper starts only once the warm ones are all busy.
-        self._idle: LifoQueue[Worker] = LifoQueue()
+        self._idle: LifoQueue[ChildProcess] = LifoQueue()
         for helper in self._helpers:
             self._idle.put(helper)
-        self._threads = ThreadPoolExecutor(helpers, "helper")
+        self._threads = self._new_threads()
         self._free_places = helpers + queue_size
         self.held_body_bytes = 0
 
     def start(self) -> None:
-        self._helpers[-1].start()
+        """Warm one helper. Without this, as under a mount, the first heavy request does."""
+        # If it cannot start, each heavy request will say why.
+        with contextlib.suppress(ChildError):
+            self._helpers[-1].start()
 
     def stop(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        """End the threads and processes. The pool can be used again afterwards."""
+        threads, self._threads = self._threads, self._new_threads()
+        threads.shutdown(wait=False, cancel_futures=True)
         for helper in self._helpers:
             helper.stop()
 
@@ -55,14 +61,28 @@ class HelperPool:
         finally:
             self._free_places += 1
 
+    def _new_threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(len(self._helpers), "helper")
+
     def _ask_helper(self, raw: RawRequest, deadline: float) -> Reply:
         if (seconds := deadline - monotonic()) <= 0:
             raise out_of_time()
         helper = self._idle.get()
         try:
             reply: Reply = helper.call("answer", (raw, seconds), seconds + _GRACE_SECONDS)
-        except WorkerLostError:
-            raise out_of_time() if monotonic() > deadline else out_of_memory() from None
+        except ChildError as error:
+            return _reply_for(error)
         finally:
             self._idle.put(helper)
         return reply
+
+
+def _reply_for(error: ChildError) -> Reply:
+    if error.failure == "time":
+        return problem_reply(out_of_time())
+    if error.failure == "memory":
+        return problem_reply(out_of_memory())
+    story = f"the helper process {'cannot start' if error.failure == 'start' else 'was lost'}"
+    code = "internal_error" if error.failure == "defect" else "unavailable"
+    detail = f"{story}: {error.cause}"
+    return problem_reply(KmetaError(code, detail))._replace(defect=detail)

@@ -19,7 +19,7 @@ class Reply(NamedTuple):
     status: int
     media_type: str
     body: bytes
-    # For the log, when kmeta itself is at fault.
+    # For the log, when kmeta or its machine is at fault.
     defect: str = ""
 
 

@@ -5,11 +5,28 @@ import signal
 import sys
 import tempfile
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import uvicorn
 
 from kmeta.core.limits import REQUEST_SECONDS
-from kmeta.server.settings import ENV_PREFIX, Settings
+from kmeta.server.settings import ENV_PREFIX, Settings, read_settings
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+
+def create_served_app() -> "FastAPI":
+    """The application of a worker, which has its process to itself and so may tune it."""
+    from kmeta.server.app import create_app
+    from kmeta.server.collector import settle_garbage_collector
+    from kmeta.server.protocol import GuardedProtocol
+
+    settings = read_settings()
+    app = create_app(settings)
+    GuardedProtocol.stall_seconds = settings.stall_seconds
+    settle_garbage_collector()
+    return app
 
 
 def serve(settings: Settings) -> None:
@@ -23,7 +40,7 @@ def serve(settings: Settings) -> None:
             folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kmeta-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         uvicorn.run(
-            "kmeta.server.app:create_app",
+            "kmeta.server.run:create_served_app",
             factory=True,
             host=settings.host,
             port=settings.port,

@@ -6,7 +6,7 @@ import hmac
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kmeta.core.errors import KmetaError
-from kmeta.server.endpoint import send_reply
+from kmeta.server.endpoint import route_path, send_reply
 from kmeta.server.metrics import Metrics
 from kmeta.server.replies import problem_reply
 
@@ -33,8 +33,7 @@ class TokenGuard:
 
     @staticmethod
     def _is_guarded(scope: Scope) -> bool:
-        # Not only at the start, as a root path may stand before it.
-        return "/v1/" in scope["path"] + "/"
+        return (route_path(scope) + "/").startswith("/v1/")
 
     def _is_authorized(self, scope: Scope) -> bool:
         scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")

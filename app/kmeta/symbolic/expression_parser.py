@@ -3,18 +3,27 @@
 import re
 from collections.abc import Collection, Mapping
 from itertools import islice
+from typing import Literal
 
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import MAX_NESTING
 from kmeta.core.text import quoted, suggestion
-from kmeta.symbolic.expressions import Expression, Guard, call, total, variable
+from kmeta.symbolic.expressions import Expression, call, total, variable
+from kmeta.symbolic.guards import Comparison, Division, Guard, Junction
 
 NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
 
-_TOKEN = re.compile(r"[A-Za-z0-9_.]+|[<>=!]=|<<|>>|//|&&|\S")
+_TOKEN = re.compile(r"[A-Za-z0-9_.]+|[<>=!]=|<<|>>|//|&&|\|\||\S")
 _NUMBER = re.compile(r"0[xX][0-9a-fA-F]{1,24}|0|[1-9][0-9]{0,28}")
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+# From the loosest to the tightest, as in C and in Python.
+_JUNCTIONS: tuple[tuple[Literal["and", "or"], tuple[str, ...]], ...] = (
+    ("or", ("||", "or")),
+    ("and", ("&&", "and")),
+    ("or", ("|",)),
+    ("and", ("&",)),
+)
 # Products of 64-bit values must fit; the cap keeps "9*9*9*…" from growing without end.
 _MAX_NUMBER_BITS = 160
 
@@ -22,24 +31,29 @@ _MAX_NUMBER_BITS = 160
 def parse_expression(
     text: str, names: Collection[str], constants: Mapping[str, int], path: str = ""
 ) -> Expression:
+    return parse_index(text, names, constants, path)[0]
+
+
+def parse_index(
+    text: str, names: Collection[str], constants: Mapping[str, int], path: str = ""
+) -> tuple[Expression, list[Division]]:
+    """An expression, and the divisions that were written in it."""
     if text in names:
-        return variable(text)
+        return variable(text), []
     parser = _Parser(text, names, constants, path)
     expression = parser.sum(depth=0)
     parser.expect("", "an operator or the end")
-    return expression
+    return expression, parser.divisions
 
 
-def parse_guards(
+def parse_guard(
     text: str, names: Collection[str], constants: Mapping[str, int], path: str = ""
-) -> list[Guard]:
-    """Comparisons, which may be chained as in `0 <= x < n` or joined by `&&`."""
+) -> Guard:
+    """Comparisons, which may be chained as in `0 <= x < n`, joined, and put in parentheses."""
     parser = _Parser(text, names, constants, path)
-    guards = parser.comparisons()
-    while parser.accept("&&") or parser.accept("and"):
-        guards += parser.comparisons()
+    guard = parser.guard(depth=0)
     parser.expect("", "an operator or the end")
-    return guards
+    return guard
 
 
 class _Parser:
@@ -50,6 +64,7 @@ class _Parser:
         self._text, self._names, self._constants, self._path = text, names, constants, path
         self._tokens: list[str] = [*_TOKEN.findall(text), ""]
         self._next = 0
+        self.divisions: list[Division] = []
 
     def accept(self, token: str) -> bool:
         if self._tokens[self._next] != token:
@@ -61,21 +76,52 @@ class _Parser:
         if not self.accept(token):
             raise self._unexpected(wanted)
 
-    def comparisons(self) -> list[Guard]:
-        guards = []
-        left = self.sum(depth=0)
+    def guard(self, depth: int, level: int = 0) -> Guard:
+        if level == len(_JUNCTIONS):
+            return self._simple_guard(depth)
+        word, signs = _JUNCTIONS[level]
+        parts = [self.guard(depth, level + 1)]
+        while any(map(self.accept, signs)):
+            parts.append(self.guard(depth, level + 1))
+        return Junction(word, tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def _simple_guard(self, depth: int) -> Guard:
+        self._check_depth(depth)
+        if not self._opens_guard():
+            return self._comparisons(depth)
+        self._next += 1
+        inner = self.guard(depth + 1)
+        self.expect(")", "')'")
+        return inner
+
+    def _opens_guard(self) -> bool:
+        """Whether a parenthesis comes next that holds a comparison, as no expression's does."""
+        unclosed = 0
+        for token in islice(self._tokens, self._next, None):
+            unclosed += {"(": 1, ")": -1}.get(token, 0)
+            if unclosed <= 0:
+                return False
+            if token in _COMPARISONS:
+                return True
+        return False
+
+    def _comparisons(self, depth: int) -> Guard:
+        chain = []
+        self.divisions = []
+        left = self.sum(depth)
         while (sign := self._tokens[self._next]) in _COMPARISONS:
             self._next += 1
-            right = self.sum(depth=0)
+            right = self.sum(depth)
+            divisions = tuple(self.divisions)
             if sign in ("==", "!="):
-                guards.append(Guard(left - right, "==" if sign == "==" else "!="))
+                chain.append(Comparison(left - right, "==" if sign == "==" else "!=", divisions))
             else:
                 margin = right - left if sign[0] == "<" else left - right
-                guards.append(Guard(margin if sign[-1] == "=" else margin - 1, ">="))
+                chain.append(Comparison(margin if sign[-1] == "=" else margin - 1, ">=", divisions))
             left = right
-        if not guards:
+        if not chain:
             raise self._unexpected(f"a comparison ({' '.join(_COMPARISONS)})")
-        return guards
+        return Junction("and", tuple(chain)) if len(chain) > 1 else chain[0]
 
     def sum(self, depth: int) -> Expression:
         parts = [self._product(depth)]
@@ -97,6 +143,7 @@ class _Parser:
             elif right.terms or right.constant <= 0:
                 raise self._refusal(f"'{sign}' needs a positive constant on its right", at)
             else:
+                self.divisions.append(Division(left, right.constant))
                 left = left % right.constant if sign == "%" else left // right.constant
                 self._check_depth(_nesting(left))
         return left

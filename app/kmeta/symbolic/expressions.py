@@ -115,14 +115,6 @@ class Expression:
         return "".join(parts).removeprefix("+")
 
 
-@dataclass(frozen=True, slots=True)
-class Guard:
-    """A comparison of `expression` with 0."""
-
-    expression: Expression
-    relation: Literal[">=", "==", "!="]
-
-
 def variable(name: str) -> Expression:
     return Expression(0, ((name, 1),))
 

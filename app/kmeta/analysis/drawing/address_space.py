@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from kmeta.analysis.drawing import svg
 from kmeta.analysis.drawing.svg import MARGIN_PX, Canvas, Look, text_width_px
-from kmeta.analysis.layouts.overlap import are_comparable, overlap_for_finding
+from kmeta.analysis.layouts.overlap import overlap_of_arguments
 from kmeta.core.budget import checkpoint
-from kmeta.core.layout import Layout
+from kmeta.core.layout import Layout, StrayElement
 from kmeta.core.text import clipped
 
 _ROW_PX = 30
@@ -18,13 +18,6 @@ _MAX_NAME_CHARS = 24
 # These keep the file small even for 256 arguments.
 _MAX_DETAILED_VIEWS = 48
 _MAX_LABELLED_EDGES = 12
-
-
-class StrayElement(NamedTuple):
-    """An element that a reference reaches outside its view."""
-
-    view: str
-    point: list[int]
 
 
 class _Bar(NamedTuple):
@@ -48,22 +41,23 @@ def draw_address_space(
         bars = {name: _bars(name, members, strays) for name in members}
         _draw_space(canvas, heading, bars, left, is_detailed)
     notes = ["Edges are in address order, but not to scale."]
-    for name, point in strays[:4]:
-        place = f"{clipped(name, _MAX_NAME_CHARS)}{point} at {views[name].address_of(point):#x}"
+    for name, byte_offset, point in strays[:4]:
+        address = views[name].memory.base + byte_offset
+        place = f"{clipped(name, _MAX_NAME_CHARS)}{point or ''} at {address:#x}"
         notes.append(clipped(f"A reference reaches {place}, outside that view.", 130))
     return canvas.finish(notes)
 
 
 def _space_of(layout: Layout) -> str:
-    memory = "local memory" if layout.is_local else "global memory"
-    if layout.address is not None:
+    memory = f"{layout.memory.space} memory"
+    if layout.memory.address is not None:
         return f"{memory}, by address"
     return f"{memory} with no address, by offset from each argument's base"
 
 
 def _bars(name: str, views: Mapping[str, Layout], strays: Sequence[StrayElement]) -> list[_Bar]:
     layout = views[name]
-    base, size = layout.address or 0, layout.allocation_size
+    base, size = layout.memory.base, layout.memory.allocation_size
     begin, end = _span(layout)
     bars = [] if size is None else [_Bar(base, base + size, svg.ALLOCATION)]
     bars.append(_Bar(begin, end, svg.SPAN))
@@ -72,11 +66,7 @@ def _bars(name: str, views: Mapping[str, Layout], strays: Sequence[StrayElement]
         other_begin, other_end = _span(other)
         shared = _Bar(max(begin, other_begin), min(end, other_end), svg.SHARED)
         may_share = other_name != name and shared.begin < shared.end
-        if (
-            may_share
-            and are_comparable(layout, other)
-            and overlap_for_finding(layout, other).witness
-        ):
+        if may_share and (answer := overlap_of_arguments(layout, other)) and answer.witness:
             bars.append(shared)
             break
     if size is not None and not layout.is_empty:
@@ -84,13 +74,13 @@ def _bars(name: str, views: Mapping[str, Layout], strays: Sequence[StrayElement]
         bars += [_Bar(low, high, svg.STRAY) for low, high in outside if low < high]
     for stray in strays:
         if stray.view == name:
-            address = layout.address_of(stray.point)
+            address = base + stray.byte_offset
             bars.append(_Bar(address, address, svg.STRAY))
     return bars
 
 
 def _span(layout: Layout) -> tuple[int, int]:
-    base = layout.address or 0
+    base = layout.memory.base
     return base + layout.begin_offset, base + layout.end_offset
 
 

@@ -9,7 +9,7 @@ from math import gcd
 from typing import NamedTuple
 
 from kmeta.analysis.layouts.elements import Elements
-from kmeta.analysis.layouts.overlap import overlap_for_finding
+from kmeta.analysis.layouts.overlap import overlap
 from kmeta.core.layout import Layout
 
 _MAX_WHOLE_ROWS = 12
@@ -29,24 +29,24 @@ class Grid:
         self._layout = layout
         self._elements = None if layout.is_empty else Elements(layout)
         self._highlight = None if highlight is None or highlight.is_empty else Elements(highlight)
-        self.sharing = overlap_for_finding(layout).witness
+        self.sharing = overlap(layout).witness
         strides = [abs(layout.byte_strides[axis]) for axis in layout.axes_by_stride()]
         # A cell is an element, or the largest part of one that no boundary cuts through.
         self.cell_bytes = gcd(
-            layout.element_size, layout.first_offset, layout.allocation_size or 0, *strides
+            layout.element_size, layout.first_offset, layout.memory.allocation_size or 0, *strides
         )
         self.row_bytes = self._row_bytes([stride for stride in strides if stride])
 
         ends = [*_first_and_last_byte(layout)]
-        if layout.allocation_size:
-            ends += [0, layout.allocation_size - 1]
-            if layout.end_offset > layout.allocation_size:
-                ends.append(layout.allocation_size)
+        if layout.memory.allocation_size:
+            ends += [0, layout.memory.allocation_size - 1]
+            if layout.end_offset > layout.memory.allocation_size:
+                ends.append(layout.memory.allocation_size)
         if self._highlight is not None:
             ends += _first_and_last_byte(self._highlight.layout)
         if self.sharing is not None:
-            ends.append(self.sharing.address - (layout.address or 0))
-        self._origin = 0 if layout.allocation_size else layout.begin_offset
+            ends.append(self.sharing.address - layout.memory.base)
+        self._origin = 0 if layout.memory.allocation_size else layout.begin_offset
         places = [divmod(offset - self._origin, self.row_bytes) for offset in ends]
         rows = _around({row for row, _ in places}, _MAX_WHOLE_ROWS)
         edges = {0, self.row_bytes - 1, *(byte for _, byte in places)}
@@ -69,7 +69,7 @@ class Grid:
         long_enough = (pitch for pitch in pitches if pitch >= _MIN_ROW_CELLS * self.cell_bytes)
         if pitches:
             return next(long_enough, pitches[-1])
-        span = max(self._layout.end_offset, self._layout.allocation_size or 0)
+        span = max(self._layout.end_offset, self._layout.memory.allocation_size or 0)
         cells = (span - min(self._layout.begin_offset, 0)) // self.cell_bytes
         return self.cell_bytes * max(1, min(cells, _MAX_WHOLE_COLUMNS))
 

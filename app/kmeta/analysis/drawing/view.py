@@ -17,7 +17,7 @@ def draw_view(name: str, layout: Layout, highlight: Layout | None = None) -> str
     shape = " \u00d7 ".join(map(str, layout.extents)) or "a scalar"
     canvas = Canvas(clipped(f"{name}: {shape}, {layout.element_size}-byte elements", 100))
     strides = f"byte strides {list(layout.byte_strides)}"
-    base = "" if layout.address is None else f", base address {layout.address:#x}"
+    base = "" if layout.memory.address is None else f", base address {layout.memory.address:#x}"
     canvas.text(MARGIN_PX, 45, clipped(strides + base, 120), faint=True)
     _draw_to_scale(canvas, layout, highlight)
     grid = Grid(layout, highlight)
@@ -33,8 +33,8 @@ def draw_view(name: str, layout: Layout, highlight: Layout | None = None) -> str
 
 def _draw_to_scale(canvas: Canvas, layout: Layout, highlight: Layout | None) -> None:
     bars = [("view", layout.begin_offset, layout.end_offset, svg.ELEMENT)]
-    if layout.allocation_size is not None:
-        bars.insert(0, ("allocation", 0, layout.allocation_size, svg.PADDING))
+    if layout.memory.allocation_size is not None:
+        bars.insert(0, ("allocation", 0, layout.memory.allocation_size, svg.PADDING))
     if highlight is not None:
         bars.append(("crop", highlight.begin_offset, highlight.end_offset, svg.HIGHLIGHT))
     low, high = min(bar[1] for bar in bars), max(bar[2] for bar in bars)
@@ -96,7 +96,7 @@ def _draw_cell(
 
 
 def _look(cell: Cell, layout: Layout) -> Look:
-    size = layout.allocation_size
+    size = layout.memory.allocation_size
     is_allocated = size is not None and 0 <= cell.offset < size
     if cell.point is None:
         in_span = size is None and layout.begin_offset <= cell.offset < layout.end_offset

@@ -7,10 +7,11 @@ import islpy as isl
 from kmeta.analysis.isl.boxes import axis_box
 from kmeta.analysis.isl.relations import read_relation
 from kmeta.analysis.isl.translate import Space, coordinates, greatest
-from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis.nests.nest import AxisBox, Indices, LoopRange
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MAX_AXES
-from kmeta.symbolic.expressions import Expression, Guard, total, variable
+from kmeta.symbolic.expressions import Expression, total, variable
+from kmeta.symbolic.guards import Guard
 
 
 def solve_sum(terms: Sequence[tuple[int, int]], low: int, high: int) -> list[int] | None:
@@ -26,8 +27,7 @@ def worst_iteration(
 ) -> dict[str, int] | None:
     space = Space(loop.name for loop in loops)
     conditions = [space.within(loop.name, *loop.interval) for loop in loops]
-    for guard in guards:
-        conditions.append(f"{space.text(guard.expression)} {guard.relation.replace('==', '=')} 0")
+    conditions += map(space.condition, guards)
     failing = space.where([*conditions, f"{space.text(excess)} > 0"])
     if (most := greatest(space.values(excess, failing))) is None:
         return None
@@ -35,15 +35,17 @@ def worst_iteration(
     return dict(zip(space.names, coordinates(worst) or [], strict=True))
 
 
-def nest_axis(loops: Sequence[LoopRange], indices: Sequence[Expression]) -> AxisBox | None:
+def nest_axis(loops: Sequence[LoopRange], indices: Sequence[Expression]) -> AxisBox:
     used = _used(loops, indices)
     access = _access(used, [indices[0]])
     for index in indices[1:]:
         access = access.union(_access(used, [index]))
-    return axis_box(access, [loop.tile_variable for loop in used if loop.tile_count > 1])
+    box = axis_box(access, [loop.tile_variable for loop in used if loop.tile_count > 1])
+    assert box is not None, "loops are finite"
+    return box
 
 
-def references_meet(loops: Sequence[LoopRange], first: Reference, second: Reference) -> bool:
+def references_meet(loops: Sequence[LoopRange], first: Indices, second: Indices) -> bool:
     used = _used(loops, [*first, *second])
     return not _access(used, first).intersect(_access(used, second)).is_empty()
 
@@ -70,7 +72,7 @@ def _used(loops: Sequence[LoopRange], indices: Iterable[Expression]) -> list[Loo
     return [loop for loop in loops if loop.name in names]
 
 
-def _access(loops: Sequence[LoopRange], reference: Reference) -> isl.Map:
+def _access(loops: Sequence[LoopRange], reference: Indices) -> isl.Map:
     """The map from the numbers of the tiles to the elements that the reference reaches."""
     space = Space(loop.name for loop in loops)
     tiles = [

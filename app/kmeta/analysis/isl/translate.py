@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import islpy as isl
 
 from kmeta.symbolic.expressions import ISL_SYNTAX, Expression, total, variable
+from kmeta.symbolic.guards import Guard, Junction
 
 _INPUT = isl.dim_type.in_
 
@@ -19,6 +20,11 @@ class Space:
 
     def text(self, expression: Expression) -> str:
         return expression.text(ISL_SYNTAX, self._aliases.__getitem__)
+
+    def condition(self, guard: Guard) -> str:
+        if isinstance(guard, Junction):
+            return f"({f' {guard.word} '.join(map(self.condition, guard.parts))})"
+        return f"{self.text(guard.expression)} {guard.relation.replace('==', '=')} 0"
 
     def function(self, expression: Expression) -> isl.PwAff:
         return isl.PwAff(f"{{ {self.tuple} -> [({self.text(expression)})] }}")

@@ -1,44 +1,35 @@
-"""The rules that hold for every layout, whatever kind it came from."""
+"""The rules that hold for every layout with elements, whatever kind it came from."""
 
 from collections.abc import Iterator
 
 from kmeta.analysis.layouts.codes import finding
-from kmeta.analysis.layouts.overlap import overlap_for_finding
+from kmeta.analysis.layouts.overlap import overlap
 from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, INT32_MIN, UINT64_MAX
 from kmeta.core.layout import Layout
 from kmeta.core.text import counted
 
 
-def layout_findings(layout: Layout, alignment_bytes: int) -> Iterator[Finding]:
-    if layout.is_empty:
-        return
-    yield from _outside_memory(layout)
-    yield from _self_overlap(layout)
-    yield from _index_overflow(layout)
-    yield from _misaligned(layout, alignment_bytes)
-
-
-def _outside_memory(layout: Layout) -> Iterator[Finding]:
-    begin, end, size = layout.begin_offset, layout.end_offset, layout.allocation_size
+def outside_memory(layout: Layout) -> Iterator[Finding]:
+    begin, end, size = layout.begin_offset, layout.end_offset, layout.memory.allocation_size
     low, high = layout.lowest_point, layout.highest_point
     faults = []
     if size is not None and begin < 0:
         early = f"starts {counted(-begin, 'byte')} before the allocation"
         faults.append((low, f"{early}; move the first element up by as much"))
-    elif layout.address is not None and layout.address + begin < 0:
-        faults.append((low, f"lies at the negative address {layout.address + begin}"))
+    elif layout.memory.address is not None and layout.memory.address + begin < 0:
+        faults.append((low, f"lies at the negative address {layout.memory.address + begin}"))
     if size is not None and end > size:
         late = f"ends {counted(end - size, 'byte')} past the {size}-byte allocation"
         faults.append((high, f"{late}; allocate {end} bytes, or shrink the view"))
-    elif (layout.address or 0) + end > UINT64_MAX + 1:
+    elif layout.memory.base + end > UINT64_MAX + 1:
         faults.append((high, "lies past the end of a 64-bit address space; shrink the view"))
     for point, fault in faults:
         yield finding("out_of_bounds", "/doc", f"element {point} {fault}", layout.witness(point))
 
 
-def _self_overlap(layout: Layout) -> Iterator[Finding]:
-    answer = overlap_for_finding(layout)
+def self_overlap(layout: Layout) -> Iterator[Finding]:
+    answer = overlap(layout)
     if (witness := answer.witness) is not None:
         yield finding(
             "self_overlap",
@@ -52,21 +43,21 @@ def _self_overlap(layout: Layout) -> Iterator[Finding]:
         yield finding("not_proved", "/doc", message)
 
 
-def _index_overflow(layout: Layout) -> Iterator[Finding]:
+def index_overflow(layout: Layout, pointer_offset: int) -> Iterator[Finding]:
     for point in (layout.highest_point, layout.lowest_point):
-        index = layout.offset_of(point) // layout.element_size
+        index = (layout.offset_of(point) - pointer_offset) // layout.element_size
         if not INT32_MIN <= index <= INT32_MAX:
             yield finding(
                 "index_overflow",
                 "/doc",
-                f"element {point} lies {index} elements from the base, which int32 cannot hold; "
+                f"element {point} lies {index} elements from the pointer, which int32 cannot hold; "
                 "index with 64 bits, or split the view",
                 {**layout.witness(point), "element_offset": index},
             )
             return
 
 
-def _misaligned(layout: Layout, alignment_bytes: int) -> Iterator[Finding]:
+def misaligned(layout: Layout, alignment_bytes: int) -> Iterator[Finding]:
     first = list(layout.mins)
     neighbours = (
         [index + 1 if one == axis else index for one, index in enumerate(first)]

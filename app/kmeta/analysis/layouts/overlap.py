@@ -1,14 +1,15 @@
 """Whether two views, or two elements of one, share a byte."""
 
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from kmeta.analysis.layouts.elements import Elements
 from kmeta.analysis.layouts.sums import solve
-from kmeta.core.budget import checkpoint
-from kmeta.core.errors import KmetaError
+from kmeta.analysis.solver import Undecided, attempt
 from kmeta.core.layout import Layout
+from kmeta.core.memory import Apart, Same, Unknown, relate
 from kmeta.core.model import Maybe, Result
 
 
@@ -27,54 +28,57 @@ class OverlapResult(Result):
     witness: Maybe[OverlapWitness] = None
     reason: Maybe[str] = Field(default=None, description="Why the answer is unknown.")
 
+    def __bool__(self) -> bool:
+        """So that `assert not kmeta.overlap(a, b)` passes only where the answer is no."""
+        return self.overlaps != "no"
 
-def overlap(view: Layout, other: Layout | None = None) -> OverlapResult:
-    """Compare two views or, without `other`, one with itself."""
+
+def overlap(
+    view: Layout, other: Layout | None = None, *, needs_solver: bool = False
+) -> OverlapResult:
+    """Compare two views or, without `other`, one with itself.
+
+    With `needs_solver`, a solver that is not installed is a refusal rather than an open answer.
+    """
     if view.is_empty or (other is not None and other.is_empty):
         return OverlapResult(overlaps="no")
-    if other is not None and (view.address is None) != (other.address is None):
-        reason = "only one of the two views has an address; give both one, or neither"
-        return OverlapResult(overlaps="unknown", reason=reason)
-    try:
-        witness = _within(view) if other is None else _between(view, other)
-    except KmetaError as refusal:
-        if refusal.code != "too_hard":
-            raise
-        checkpoint()
-        return OverlapResult(overlaps="unknown", reason=refusal.detail)
-    return OverlapResult(overlaps="no" if witness is None else "yes", witness=witness)
+    if other is None:
+        witness = attempt(partial(_within, view))
+    else:
+        relation = relate(view.memory, other.memory, assume_one_base=True)
+        if isinstance(relation, Apart):
+            return OverlapResult(overlaps="no")
+        if isinstance(relation, Unknown):
+            return OverlapResult(overlaps="unknown", reason=relation.reason)
+        witness = attempt(partial(_between, view, other, relation))
+    if not isinstance(witness, Undecided):
+        return OverlapResult(overlaps="no" if witness is None else "yes", witness=witness)
+    if needs_solver and witness.lacks_solver:
+        raise witness.refusal
+    return OverlapResult(overlaps="unknown", reason=witness.reason)
 
 
-def overlap_for_finding(view: Layout, other: Layout | None = None) -> OverlapResult:
-    """As `overlap`, but a missing solver leaves this one answer open and stops nothing else."""
-    try:
-        return overlap(view, other)
-    except KmetaError as refusal:
-        if refusal.code != "unsupported":
-            raise
-        return OverlapResult(overlaps="unknown", reason=refusal.detail)
-
-
-def are_comparable(view: Layout, other: Layout) -> bool:
-    """Whether the documents themselves say that both views lie in one address space."""
-    if view.is_local != other.is_local:
-        return False
-    if view.address is None or other.address is None:
-        return view.allocation is not None and view.allocation == other.allocation
-    return True
-
-
-def _between(view: Layout, other: Layout) -> OverlapWitness | None:
-    if view.address is None and len({view.allocation, other.allocation} - {None}) > 1:
+def overlap_of_arguments(view: Layout, other: Layout) -> OverlapResult | None:
+    """None where nothing says that they are in one memory: a kernel's arguments seldom are."""
+    relation = relate(view.memory, other.memory)
+    if isinstance(relation, Apart):
         return None
+    if isinstance(relation, Unknown) and not relation.shares_allocation:
+        return None
+    return overlap(view, other)
+
+
+def _between(view: Layout, other: Layout, bases: Same) -> OverlapWitness | None:
     ours, theirs = Elements(view), Elements(other)
-    lead = (other.address or 0) + theirs.begin - (view.address or 0) - ours.begin
+    lead = bases.other_base + theirs.begin - bases.base - ours.begin
     terms = ours.terms + [(-step, most) for step, most in theirs.terms]
     counts = solve(terms, lead - view.element_size + 1, lead + other.element_size - 1)
     if counts is None:
         return None
     cut = len(ours.terms)
-    return _witness(view, ours.point(counts[:cut]), other, theirs.point(counts[cut:]))
+    point, other_point = ours.point(counts[:cut]), theirs.point(counts[cut:])
+    starts = bases.base + view.offset_of(point), bases.other_base + other.offset_of(other_point)
+    return OverlapWitness(point=point, other_point=other_point, address=max(starts))
 
 
 def _within(view: Layout) -> OverlapWitness | None:
@@ -98,14 +102,8 @@ def _within(view: Layout) -> OverlapWitness | None:
                     moves[one] = count - (view.extents[one] - 1)
                 start = [low + max(0, -moves.get(one, 0)) for one, low in enumerate(view.mins)]
                 end = [index + moves.get(one, 0) for one, index in enumerate(start)]
-                return _witness(view, start, view, end)
+                address = max(view.address_of(start), view.address_of(end))
+                return OverlapWitness(point=start, other_point=end, address=address)
         inner.append(axis)
         inner_reach += abs(stride) * most
     return None
-
-
-def _witness(
-    view: Layout, point: list[int], other: Layout, other_point: list[int]
-) -> OverlapWitness:
-    address = max(view.address_of(point), other.address_of(other_point))
-    return OverlapWitness(point=point, other_point=other_point, address=address)

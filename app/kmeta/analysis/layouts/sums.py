@@ -11,7 +11,7 @@ depends on the number of terms, not on the counts. Past a fixed amount of work, 
 from collections.abc import Sequence
 from math import gcd
 
-from kmeta.analysis.solver import ask_isl
+from kmeta.analysis import solver
 from kmeta.core.budget import checkpoint
 
 # A step of any sign, and the largest count; the smallest is 0.
@@ -33,8 +33,7 @@ def solve(terms: Sequence[Summand], low: int, high: int) -> list[int] | None:
     try:
         return search(terms, low, high)
     except SearchLimitError:
-        counts: list[int] | None = ask_isl("solve_sum", list(terms), low, high)
-        return counts
+        return solver.solve_sum(list(terms), low, high)
 
 
 def search(terms: Sequence[Summand], low: int, high: int) -> list[int] | None:

@@ -19,7 +19,7 @@ from itertools import product
 from math import gcd
 
 from kmeta.analysis.layouts.sums import Summand, search
-from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis.nests.nest import AxisBox, Indices, LoopRange
 from kmeta.core.budget import checkpoint
 from kmeta.symbolic.expressions import Expression, Nonaffine, extreme
 
@@ -98,7 +98,7 @@ def _lowest_in_tile(loops: Loops, constant: int, terms: _Terms, *, clamp: bool) 
     return Expression(constant, tuple(lowest))
 
 
-def affine_references_meet(loops: Loops, first: Reference, second: Reference) -> bool:
+def affine_references_meet(loops: Loops, first: Indices, second: Indices) -> bool:
     """Whether both reach one element in some tile. Raises `SearchLimitError` if that is hard."""
     # Scaled far enough apart, the axes' equations hold exactly when their sum does.
     weights: dict[str | Nonaffine, list[int]] = {}

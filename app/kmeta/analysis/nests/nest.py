@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kmeta.symbolic.expressions import Expression, Interval
 
 # One index expression for each axis.
-Reference = Sequence[Expression]
+Indices = Sequence[Expression]
 
 
 class LoopRange(NamedTuple):

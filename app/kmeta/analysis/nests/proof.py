@@ -14,12 +14,14 @@ reaches 24, so step 1 fails. The guard 256*b + t < 1000 has the margin 999 - 256
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 
+from kmeta.analysis import solver
 from kmeta.analysis.nests.nest import LoopRange
-from kmeta.analysis.solver import ask_isl
 from kmeta.core.budget import checkpoint
-from kmeta.symbolic.expressions import Expression, Guard, Interval
+from kmeta.symbolic.expressions import Expression, Interval
+from kmeta.symbolic.guards import Comparison, Division, Guard, conjuncts
 
 
 class Iterations:
@@ -28,7 +30,30 @@ class Iterations:
     def __init__(self, loops: Sequence[LoopRange], guards: Sequence[Guard]) -> None:
         self._loops = loops
         self._ranges = {loop.name: loop.interval for loop in loops}
-        self._guards = [guard for guard in guards if not self._always_passes(guard)]
+        # Many references share these iterations, and the solver need be asked only once.
+        self.any_runs = cache(self._any_runs)
+        parts = (part for guard in guards for part in conjuncts(guard))
+        self._guards = [part for part in parts if not self._always_passes(part)]
+
+    def where(self, guards: Sequence[Guard]) -> "Iterations":
+        return Iterations(self._loops, [*self._guards, *guards]) if guards else self
+
+    def _any_runs(self) -> bool:
+        """Mostly the first, the middle or the last iteration shows it."""
+        if any(loop.extent <= 0 for loop in self._loops):
+            return False
+        for share in (0, 1, 2):
+            ends = self._ranges.items()
+            if self._runs({name: low + (high - low) * share // 2 for name, (low, high) in ends}):
+                return True
+        return self.worst(Expression(1)) is not None
+
+    def rounding_otherwise(self, division: Division) -> dict[str, int] | None:
+        """An iteration where rounding towards 0 is not rounding down."""
+        inexact = Comparison(division.dividend % division.divisor, "!=")
+        if inexact.expression == Expression():
+            return None
+        return self.where([inexact]).worst(division.dividend * -1)
 
     def worst(self, excess: Expression) -> dict[str, int] | None:
         """An iteration where `excess` is greatest, or None if it is never above 0."""
@@ -36,14 +61,12 @@ class Iterations:
         if any(loop.extent <= 0 for loop in self._loops) or self._is_plainly_safe(excess):
             return None
         if excess.is_affine:
-            weights = dict(excess.terms)
-            corner = {name: ends[weights.get(name, 0) > 0] for name, ends in self._ranges.items()}
-            if all(_passes(guard, corner) for guard in self._guards):
+            rising = {name for name, weight in excess.terms if weight > 0}
+            ends = self._ranges.items()
+            corner = {name: high if name in rising else low for name, (low, high) in ends}
+            if self._runs(corner):
                 return corner
-        iteration: dict[str, int] | None = ask_isl(
-            "worst_iteration", self._loops, self._guards, excess
-        )
-        return iteration
+        return solver.worst_iteration(self._loops, self._guards, excess)
 
     def curing_range(self, excess: Expression) -> LoopRange | None:
         """A shorter range for one loop that drops all the failing iterations, and no others."""
@@ -77,15 +100,16 @@ class Iterations:
 
     def _is_plainly_safe(self, excess: Expression) -> bool:
         # Where a guard's margin is 0 or more, adding it can only raise the excess.
-        margins = (guard.expression for guard in self._guards if guard.relation != "!=")
+        comparisons = (guard for guard in self._guards if isinstance(guard, Comparison))
+        margins = (one.expression for one in comparisons if one.relation != "!=")
         return excess.interval(self._ranges)[1] <= 0 or any(
             (excess + margin).interval(self._ranges)[1] <= 0 for margin in margins
         )
 
     def _always_passes(self, guard: Guard) -> bool:
-        return guard.relation == ">=" and guard.expression.interval(self._ranges)[0] >= 0
+        if not isinstance(guard, Comparison) or guard.relation != ">=":
+            return False
+        return guard.expression.interval(self._ranges)[0] >= 0
 
-
-def _passes(guard: Guard, iteration: dict[str, int]) -> bool:
-    value = guard.expression.value_at(iteration)
-    return {">=": value >= 0, "==": value == 0, "!=": value != 0}[guard.relation]
+    def _runs(self, iteration: dict[str, int]) -> bool:
+        return all(guard.passes(iteration) for guard in self._guards)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
+from kmeta.analysis import solver
 from kmeta.analysis.layouts.sums import SearchLimitError
 from kmeta.analysis.nests.affine_tiles import Loops, affine_axis, affine_references_meet
-from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
-from kmeta.analysis.solver import ask_isl
+from kmeta.analysis.nests.nest import AxisBox, Indices, LoopRange
 from kmeta.core.budget import checkpoint
 from kmeta.symbolic.expressions import Expression
 
@@ -24,7 +24,7 @@ class Group(NamedTuple):
 
 
 def group_references(
-    loops: Sequence[LoopRange], reads: Sequence[Reference], writes: Sequence[Reference]
+    loops: Sequence[LoopRange], reads: Sequence[Indices], writes: Sequence[Indices]
 ) -> list[Group]:
     """The tiles of one array, in order of first reference. Writes are numbered after reads."""
     grouping = _Grouping(loops, [*reads, *writes])
@@ -64,7 +64,7 @@ def _join_greedily(groups: list[Group], join: Callable[[Group, Group], Group | N
 
 
 class _Grouping:
-    def __init__(self, loops: Sequence[LoopRange], references: list[Reference]) -> None:
+    def __init__(self, loops: Sequence[LoopRange], references: list[Indices]) -> None:
         self._loops = loops
         self._loop_by_name: Loops = {loop.name: loop for loop in loops}
         self._references = references
@@ -82,8 +82,7 @@ class _Grouping:
     def _axis(self, indices: Sequence[Expression], is_affine: bool) -> AxisBox:
         if is_affine or all(index.is_affine for index in indices):
             return affine_axis(self._loop_by_name, indices)
-        box: AxisBox = ask_isl("nest_axis", self._loops, indices)
-        return box
+        return solver.nest_axis(self._loops, indices)
 
     def _meet(self, first: int, second: int) -> bool:
         if (first, second) not in self._meetings:
@@ -97,4 +96,4 @@ class _Grouping:
                 return affine_references_meet(self._loop_by_name, *pair)
             except SearchLimitError:
                 pass
-        return bool(ask_isl("references_meet", self._loops, *pair))
+        return solver.references_meet(self._loops, *pair)

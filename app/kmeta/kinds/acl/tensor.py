@@ -10,6 +10,7 @@ from kmeta.core.errors import malformed
 from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, UINT64_MAX, UInt32, UInt64, Whole
 from kmeta.core.layout import Layout
+from kmeta.core.memory import Memory
 from kmeta.core.model import AnyCase, Maybe, Model, at_most
 from kmeta.core.text import listed
 from kmeta.core.validation import branch, tagged
@@ -149,9 +150,7 @@ class AclTensor(Croppable):
             strides[: len(self.shape)],
             self.FASTEST,
             offset,
-            self.address,
-            self.allocation,
-            total_size,
+            Memory(self.address, self.allocation, total_size),
         )
 
     def native(self) -> dict[str, Any]:
@@ -175,7 +174,7 @@ class AclTensor(Croppable):
             padding=None,
             byte_strides=layout.byte_strides,
             offset_first_element=layout.first_offset + moved,
-            total_size=layout.allocation_size,
+            total_size=layout.memory.allocation_size,
         )
         findings = [
             finding(
@@ -207,7 +206,7 @@ class AclTensor(Croppable):
         if layout.first_offset < 0:
             raise inexact("the first element lies before the base; lower the address to include it")
         data_type, channels = _data_type_for(dtype, layout.element_size)
-        size = layout.allocation_size
+        size = layout.memory.allocation_size
         doc = cls._from_computed(
             {
                 "shape": layout.extents,
@@ -216,8 +215,8 @@ class AclTensor(Croppable):
                 "byte_strides": strides,
                 "offset_first_element": layout.first_offset,
                 "total_size": layout.end_offset if size is None else size,
-                "address": layout.address,
-                "allocation": layout.allocation,
+                "address": layout.memory.address,
+                "allocation": layout.memory.allocation,
             }
         )
         return Derived(doc, findings=[] if dtype else [type_assumed(doc.element_dtype)])

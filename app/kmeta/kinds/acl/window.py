@@ -115,12 +115,14 @@ def _fits(tensor: AclTensor, extents: list[int], sweeps: list[_Sweep]) -> bool:
         byte_strides=tensor.geometry().strides,
     )
     touched = _swept(elements, sweeps)
-    if touched.begin_offset < 0 or touched.end_offset > (elements.allocation_size or 0):
+    if touched.begin_offset < 0 or touched.end_offset > (elements.memory.allocation_size or 0):
         return False
     for axis, sweep in enumerate(sweeps):
         for overhang in sweep.outside(extents[axis]):
             answer = overlap(
-                _swept(elements, [*sweeps[:axis], overhang, *sweeps[axis + 1 :]]), elements
+                _swept(elements, [*sweeps[:axis], overhang, *sweeps[axis + 1 :]]),
+                elements,
+                needs_solver=True,
             )
             if answer.reason is not None:
                 raise KmetaError("too_hard", answer.reason, "/doc")

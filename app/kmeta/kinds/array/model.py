@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.integers import INT64_MAX, INT64_MIN, Int64, Positive, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
+from kmeta.core.memory import Memory
 from kmeta.core.model import AnyCase, Maybe, PerAxis, Text
 from kmeta.kinds.document import check_same_length
 from kmeta.kinds.dtypes import BYTES_BY_DTYPE, alignment_of, dtype_spelling, full_dtype_name
@@ -84,6 +85,10 @@ class Array(Rearrangeable):
     def alignment_bytes(self) -> int:
         return alignment_of(self.dtype)
 
+    @property
+    def pointer_offset(self) -> int:
+        return self.byte_offset
+
     def extent_path(self, axis: int) -> str:
         return f"/doc/shape/{axis}"
 
@@ -95,9 +100,7 @@ class Array(Rearrangeable):
             self.byte_strides,
             self.FASTEST,
             self.byte_offset,
-            self.address,
-            self.allocation,
-            self.allocation_size,
+            Memory(self.address, self.allocation, self.allocation_size),
         )
 
     def cropped(self, mins: Sequence[int], extents: Sequence[int]) -> Derived:
@@ -119,9 +122,9 @@ class Array(Rearrangeable):
             "element_size": layout.element_size,
             "byte_strides": layout.strides_where(lambda stride: abs(stride) <= INT64_MAX),
             "byte_offset": layout.first_offset,
-            "allocation_size": layout.allocation_size,
-            "address": layout.address,
-            "allocation": layout.allocation,
+            "allocation_size": layout.memory.allocation_size,
+            "address": layout.memory.address,
+            "allocation": layout.memory.allocation,
         }
         lost = [] if is_known or dtype is None else [left_behind(f"the type {dtype}")]
         return Derived(cls._from_computed(fields), findings=lost)

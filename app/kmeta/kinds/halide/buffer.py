@@ -7,6 +7,7 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, INT32_MIN, UINT64_MAX
 from kmeta.core.layout import Layout
+from kmeta.core.memory import Memory
 from kmeta.kinds.document import Target
 from kmeta.kinds.dtypes import alignment_of, no_such_type, type_assumed
 from kmeta.kinds.halide.codes import finding
@@ -52,9 +53,8 @@ class Buffer(Descriptor):
             mins.append(dim.min)
             extents.append(dim.extent)
             byte_strides.append(dim.stride * size)
-        return Layout(
-            size, mins, extents, byte_strides, self.FASTEST, 0, self.host or None, self.allocation
-        )
+        memory = Memory(self.host or None, self.allocation, is_interior=True)
+        return Layout(size, mins, extents, byte_strides, self.FASTEST, 0, memory)
 
     def native(self) -> dict[str, Any]:
         layout = self.layout()
@@ -116,14 +116,16 @@ class Buffer(Descriptor):
             element = HalideType(code="uint", bits=size * 8)
             findings.append(type_assumed(str(element)))
         fields: dict[str, object] = {"type": element, "dims": _dimensions_of(layout)}
-        if layout.address is not None:
-            fields["host"] = _checked_host(layout.address + layout.first_offset)
-        if layout.address is None and layout.first_offset:
+        if layout.memory.address is not None:
+            fields["host"] = _checked_host(layout.memory.address + layout.first_offset)
+        if layout.memory.address is None and layout.first_offset:
             findings.append(_offset_lost(layout.first_offset))
         else:
-            fields["allocation"] = layout.allocation
-        if layout.allocation_size is not None:
-            findings.append(left_behind(f"the allocation's size, {layout.allocation_size} bytes"))
+            fields["allocation"] = layout.memory.allocation
+        if layout.memory.allocation_size is not None:
+            findings.append(
+                left_behind(f"the allocation's size, {layout.memory.allocation_size} bytes")
+            )
         return Derived(cls._from_computed(fields), findings=findings)
 
     def _device_dropped(self, why: str) -> list[Finding]:

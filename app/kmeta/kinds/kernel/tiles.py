@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from kmeta.analysis.nests.nest import AxisBox, LoopRange, Reference
+from kmeta.analysis import solver
+from kmeta.analysis.nests.nest import AxisBox, LoopRange
 from kmeta.analysis.nests.tiling import group_references
-from kmeta.analysis.solver import ask_isl
 from kmeta.core.budget import report_progress
 from kmeta.core.errors import KmetaError, document_at, malformed
 from kmeta.core.findings import refuse_any
@@ -18,7 +18,9 @@ from kmeta.core.limits import MAX_FIT_COMBINATIONS
 from kmeta.core.model import Result
 from kmeta.core.text import pointer, quoted, suggestion
 from kmeta.kinds.devices import Device
-from kmeta.kinds.kernel.model import Argument, Kernel, Nest
+from kmeta.kinds.kernel.model import Kernel
+from kmeta.kinds.kernel.nest import Nest, Reference
+from kmeta.kinds.kernel.parts import Argument
 from kmeta.kinds.tile import Tile, with_row_padding
 
 
@@ -50,6 +52,12 @@ class TileResult(Result):
     local_memory_size: int | None = Field(description="The device's, in bytes.")
     fits: bool | None
 
+    def __bool__(self) -> bool:
+        """So that `assert kmeta.tile(doc, device=…)` fails unless every tile has its place."""
+        if self.fits is None:
+            return True
+        return self.fits and all(one.reason != "unbounded" for one in self.untiled)
+
 
 class Fitting(Result):
     """One choice of tile sizes that fits."""
@@ -78,8 +86,9 @@ class _Staged(NamedTuple):
         if not self.references or not all(loop.extent for loop in loops):
             return []
         reads = len(self.argument.reads)
+        indices = [reference.indices for reference in self.references]
         try:
-            return [*group_references(loops, self.references[:reads], self.references[reads:])]
+            return [*group_references(loops, indices[:reads], indices[reads:])]
         except KmetaError as refusal:
             raise refusal.moved("", self.path) from None
 
@@ -104,7 +113,7 @@ class _Staged(NamedTuple):
             bytes=self.size_bytes(box),
             copies=argument.copies or copies,
             dtype=None if argument.view is None else argument.view.element_dtype,
-            references=[self.path + argument.reference_path(one) for one in sorted(members)],
+            references=["/doc" + self.references[one].path for one in sorted(members)],
         )
 
 
@@ -112,13 +121,13 @@ def kernel_tiles(kernel: Kernel, device: Device | None, copies: int) -> TileResu
     nest = kernel.nest()
     variables = [loop.tile_variable for loop in nest.loops if loop.tile is not None]
     tiles, untiled = [], []
-    for staged in _staged_arguments(kernel, nest):
+    for staged in _staged_arguments(nest):
         found: list[ArgumentTile] | str
         if staged.argument.relation is None:
             boxes = staged.boxes(nest.loops)
             found = [staged.tile(box, variables, members, copies) for members, box in boxes]
         else:
-            found = _relation_tile(staged, copies)
+            found = _relation_tile(staged, staged.argument.relation, copies)
         if isinstance(found, list) and found:
             tiles += found
         else:
@@ -142,7 +151,7 @@ def fitting_tile_sizes(
         raise malformed("fit needs the device's local_memory_size", "/device")
     nest = kernel.nest()
     combinations = _combinations(nest.loops, choices)
-    arguments = _staged_arguments(kernel, nest)
+    arguments = _staged_arguments(nest)
     for staged in arguments:
         if staged.argument.relation is not None:
             detail = "a relation has its tile sizes built in; give reads and writes instead"
@@ -181,25 +190,25 @@ def _combinations(
     return [dict(zip(choices, sizes, strict=True)) for sizes in product(*distinct)]
 
 
-def _staged_arguments(kernel: Kernel, nest: Nest) -> list[_Staged]:
-    refuse_any(kernel.senseless_loops())
+def _staged_arguments(nest: Nest) -> list[_Staged]:
+    refuse_any(one.under("/doc") for one in nest.senseless_loops())
     staged = []
-    for position, argument in enumerate(kernel.arguments):
-        path, element_size = f"/doc/arguments/{position}", argument.element_size
+    for argument, own_path, references in nest.arguments:
+        path, element_size = f"/doc{own_path}", argument.element_size
         if argument.view is not None:
             with document_at(f"{path}/doc"):
                 layout = argument.view.layout()
             # What is in local memory already is counted as itself.
-            element_size = None if layout.is_local else layout.element_size
+            element_size = None if layout.memory.space == "local" else layout.element_size
         if argument.staged and element_size is not None:
-            staged.append(_Staged(argument, path, element_size, nest.references[position]))
+            staged.append(_Staged(argument, path, element_size, references))
     return staged
 
 
-def _relation_tile(staged: _Staged, copies: int) -> list[ArgumentTile] | str:
+def _relation_tile(staged: _Staged, relation: str, copies: int) -> list[ArgumentTile] | str:
     path, view = f"{staged.path}/relation", staged.argument.view
     try:
-        answer = ask_isl("relation_box", staged.argument.relation)
+        answer = solver.relation_box(relation)
     except KmetaError as refusal:
         raise refusal.moved("", path) from None
     if isinstance(answer, str):

@@ -9,6 +9,7 @@ from pydantic import Field
 from kmeta.core.findings import Finding
 from kmeta.core.integers import UInt32, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
+from kmeta.core.memory import Memory
 from kmeta.core.model import AnyCase, Flag
 from kmeta.kinds.document import Target, check_same_length
 from kmeta.kinds.strided import (
@@ -74,9 +75,11 @@ class Accessor(Croppable):
             strides,
             self.FASTEST,
             self.offset_in_bytes + skipped,
-            self.address,
-            self.allocation,
-            self.offset_in_bytes + self.element_size * prod(self.memory_range),
+            Memory(
+                self.address,
+                self.allocation,
+                self.offset_in_bytes + self.element_size * prod(self.memory_range),
+            ),
         )
 
     def native(self) -> dict[str, Any]:
@@ -136,12 +139,12 @@ class Accessor(Croppable):
                 "offset": offset,
                 "offset_in_bytes": origin,
                 "is_sub_buffer": origin > 0,
-                "address": layout.address,
-                "allocation": layout.allocation,
+                "address": layout.memory.address,
+                "allocation": layout.memory.allocation,
             }
         )
         findings = [] if dtype is None else [left_behind(f"the type {dtype}")]
-        known, claimed = layout.allocation_size, doc.lower().allocation_size or 0
+        known, claimed = layout.memory.allocation_size, doc.lower().memory.allocation_size or 0
         if known is not None and claimed > known:
             message = (
                 f"a SYCL buffer has whole rows, so it claims {claimed} bytes of a {known}-byte "

@@ -9,6 +9,7 @@ from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding, refuse_any
 from kmeta.core.integers import UINT64_MAX, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
+from kmeta.core.memory import Memory
 from kmeta.core.model import AnyCase, Maybe, Text, at_most
 from kmeta.core.text import counted, quoted, suggestion
 from kmeta.kinds.document import Target
@@ -105,16 +106,14 @@ class ImageAccessor(Strided):
             self.range,
             strides,
             self.FASTEST,
-            address=self.address,
-            allocation=self.allocation,
-            allocation_size=strides[-1] * self.range[-1],
+            memory=Memory(self.address, self.allocation, strides[-1] * self.range[-1]),
         )
 
     def native(self) -> dict[str, Any]:
         layout = self.lower()
         return {
             **range_getters(layout.element_size, self.range, self.range),
-            "byte_size": layout.allocation_size,
+            "byte_size": layout.memory.allocation_size,
             "pitch": self.pitch,
             "enum_values": {
                 "mode": mode_value(self.mode, self.properties),

@@ -60,7 +60,7 @@ def enclosing_buffer(layout: Layout) -> tuple[list[int], list[int], int]:
         # What no offset can reach takes a sub-buffer, which may as well start at the element.
         offset, origin = [0] * layout.rank, layout.first_offset
     if not layout.is_empty and layout.rank:
-        allocated_rows = ((layout.allocation_size or 0) - origin) // strides[0]
+        allocated_rows = ((layout.memory.allocation_size or 0) - origin) // strides[0]
         memory_range[0] = max(offset[0] + layout.extents[0], allocated_rows)
     return memory_range, offset, origin
 
