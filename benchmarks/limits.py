@@ -13,7 +13,7 @@ import httpx
 from benchmarks.heavy_requests import HEAVY_REQUESTS, Heavy, json_request
 from benchmarks.measuring import MEGABYTE, duration, machine, peak_bytes, resident_bytes
 from benchmarks.over_http import wrk
-from kmeta.core.limits import WORKER_MEMORY_BYTES
+from kmeta.core.limits import CHILD_MEMORY_BYTES
 from tests.support.cases import hard_relations
 from tests.support.helpers import array, kernel
 from tests.support.service import Service
@@ -71,7 +71,7 @@ def heavy_rows(folder: Path) -> Iterator[Verdict]:
             f"{full.peak_bytes / MEGABYTE:.0f} MB | "
             f"{duration(full.slowest_health_seconds)} | {growth[0]:.1f}x, {growth[1]:.1f}x |",
             full.status == tenth.status < 500
-            and full.peak_bytes < WORKER_MEMORY_BYTES
+            and full.peak_bytes < CHILD_MEMORY_BYTES
             and full.slowest_health_seconds < HEALTH_SECONDS
             and max(growth) < LINEAR_GROWTH,
         )
