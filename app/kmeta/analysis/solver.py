@@ -12,7 +12,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kmeta.core.budget import allow_blocking, checkpoint
+from kmeta.core.budget import affordable_work, allow_blocking, charge_work, check_work
 from kmeta.core.child import ChildError, ChildProcess
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import CHILD_MEMORY_BYTES, SOLVER_SECONDS
@@ -56,10 +56,12 @@ def _ask(function: str, *arguments: object) -> Any:
             "unsupported",
             f"this question needs islpy, which {why}; send it to a kmeta service that has it",
         )
+    seconds = affordable_work(SOLVER_SECONDS)
     try:
-        return _child.call(function, arguments, allow_blocking(), SOLVER_SECONDS)
+        return _child.call(function, arguments, allow_blocking(), seconds)
     except ChildError as error:
-        checkpoint()
+        charge_work(seconds)
+        check_work()
         raise _refusal_for(error) from None
 
 
@@ -88,9 +90,13 @@ if TYPE_CHECKING:
     nest_axis = questions.nest_axis
     references_meet = questions.references_meet
     relation_box = questions.relation_box
+    find_point = questions.find_point
+    find_unreached = questions.find_unreached
 else:
     solve_sum = partial(_ask, "solve_sum")
     worst_iteration = partial(_ask, "worst_iteration")
     nest_axis = partial(_ask, "nest_axis")
     references_meet = partial(_ask, "references_meet")
     relation_box = partial(_ask, "relation_box")
+    find_point = partial(_ask, "find_point")
+    find_unreached = partial(_ask, "find_unreached")

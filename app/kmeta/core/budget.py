@@ -13,7 +13,7 @@ from the start in a helper process, under the real limit of 30 s.
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from time import monotonic
+from time import monotonic, thread_time
 
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import REQUEST_SECONDS
@@ -41,6 +41,35 @@ class Budget:
 
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
+
+class OutOfWorkError(Exception):
+    """The innermost `WorkLimit` is used up."""
+
+
+class WorkLimit:
+    """A limit on the processor time of a `with` block, which the solver's time counts towards."""
+
+    def __init__(self, seconds: float) -> None:
+        self._end = thread_time() + seconds
+        # Processor time is dearer to read, and cannot run out before as much wall time has.
+        self.earliest_end = monotonic() + seconds
+
+    def __enter__(self) -> None:
+        self._token = _work.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        _work.reset(self._token)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._end - thread_time()
+
+    def charge(self, seconds: float) -> None:
+        self._end -= seconds
+
+
+_work: ContextVar[WorkLimit | None] = ContextVar("work", default=None)
+
 progress_listener: ContextVar[Callable[[int, int], None] | None] = ContextVar(
     "progress_listener", default=None
 )
@@ -56,6 +85,24 @@ def checkpoint() -> None:
     budget = _current.get()
     if budget is not None and monotonic() > budget.deadline:
         raise WouldBlockError if budget.is_trial else out_of_time()
+
+
+def check_work() -> None:
+    """A checkpoint for code that may run under a `WorkLimit`, and knows what to do at its end."""
+    checkpoint()
+    work = _work.get()
+    if work is not None and monotonic() > work.earliest_end and work.seconds_left <= 0:
+        raise OutOfWorkError
+
+
+def affordable_work(seconds: float) -> float:
+    work = _work.get()
+    return seconds if work is None else max(min(seconds, work.seconds_left), 0.001)
+
+
+def charge_work(seconds: float) -> None:
+    if (work := _work.get()) is not None:
+        work.charge(seconds)
 
 
 def allow_blocking() -> float:

@@ -16,6 +16,7 @@ import threading
 import weakref
 from typing import IO, Any, Literal
 
+from kmeta.core.budget import charge_work
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import CHILD_MEMORY_BYTES, MIB
 
@@ -164,7 +165,8 @@ def _pipes(process: "subprocess.Popen[bytes]") -> list[IO[bytes]]:
 
 
 def _received(answers: IO[bytes]) -> Any:
-    outcome = pickle.load(answers)
+    outcome, processor_seconds = pickle.load(answers)
+    charge_work(processor_seconds)
     if isinstance(outcome, ChildError):
         raise outcome
     return outcome

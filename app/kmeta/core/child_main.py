@@ -7,6 +7,7 @@ import os
 import pickle
 import signal
 import sys
+import time
 from typing import IO
 
 from kmeta.core.child import GREETING, ChildError
@@ -30,7 +31,9 @@ def _serve(module_name: str) -> None:
         _send(answers, None)
         with contextlib.suppress(EOFError):
             while True:
-                _send(answers, _answer_one_call(module))
+                started = time.process_time()
+                outcome = _answer_one_call(module)
+                _send(answers, outcome, time.process_time() - started)
 
 
 def _answer_one_call(module: object) -> object:
@@ -50,8 +53,8 @@ def _answer_one_call(module: object) -> object:
         _end_self_after(0, 0)
 
 
-def _send(answers: IO[bytes], outcome: object) -> None:
-    pickle.dump(outcome, answers, protocol=5)
+def _send(answers: IO[bytes], outcome: object, processor_seconds: float = 0) -> None:
+    pickle.dump((outcome, processor_seconds), answers, protocol=5)
     answers.flush()
 
 

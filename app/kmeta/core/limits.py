@@ -28,6 +28,14 @@ MAX_FINDINGS_PER_CODE = 1_000
 MAX_LISTED_FIELDS = 100_000
 MAX_CHANGES = 100_000
 
+MAX_CODE_CHARS = 15 * MIB
+MAX_TABLE_VALUES = 256
+MAX_TERM_DEPTH = 96
+MAX_CODE_NESTING = 32
+
+# Processor time, the solver's included: for a launch's accesses, and then for its races.
+LAUNCH_SECONDS = 10.0
+RACE_SECONDS = 0.5
 # Processor time for one question; the request's own limit is wall time.
 SOLVER_SECONDS = 2.0
 REQUEST_SECONDS = 30.0

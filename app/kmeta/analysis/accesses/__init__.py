@@ -1,0 +1,1 @@
+"""Questions about the accesses of real code: bounds, races and coverage."""

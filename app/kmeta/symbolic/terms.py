@@ -1,0 +1,222 @@
+"""Terms: integers that depend on a thread, a lane or a loop's trip, in exact arithmetic.
+
+A term is a constant plus a weighted sum of atoms. An atom is a variable, or a function of other
+terms that is not linear. Atoms are interned, so equal parts cancel, and a term that is used a
+thousand times is stored once. Every term knows an interval that holds it for all values of its
+variables, and most questions fold away on that alone, while the term is being built.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import Any, NamedTuple, Self
+from weakref import WeakValueDictionary
+
+from kmeta.core.limits import MAX_TERM_DEPTH
+
+_serials = count()
+_interned: "WeakValueDictionary[tuple[object, ...], Node]" = WeakValueDictionary()
+
+
+class TooDeepError(Exception):
+    """A term nests past the limit, which keeps every walk over it within Python's stack."""
+
+
+class Node:
+    """An atom or a condition. There is one of each, so `is` compares them."""
+
+    __slots__ = ("__weakref__", "depth", "operands", "serial", "variables")
+
+    operands: tuple[Any, ...]
+    variables: "frozenset[Variable]"
+    # Each takes the operands. `apply` gives the value from theirs, which are numbers or NumPy
+    # arrays. `rebuilt` is the same function of other operands, folded anew.
+    apply: Callable[..., Any]
+    rebuilt: Callable[..., Any]
+
+    def __init__(self, *operands: Any) -> None:
+        self.operands, self.serial = operands, next(_serials)
+        inner = self.inner_nodes()
+        self.variables = frozenset().union(*(node.variables for node in inner))
+        self.depth: int = 1 + max((node.depth for node in inner), default=0)
+        if self.depth > MAX_TERM_DEPTH:
+            raise TooDeepError
+
+    @classmethod
+    def of(cls, *operands: Any) -> Self:
+        key = (cls, *operands)
+        if (node := _interned.get(key)) is None:
+            node = _interned[key] = cls(*operands)
+        assert isinstance(node, cls)
+        return node
+
+    def inner_nodes(self) -> list["Node"]:
+        nodes: list[Node] = []
+        for operand in self.operands:
+            if isinstance(operand, Term):
+                nodes += [atom for atom, _ in operand.parts]
+            elif isinstance(operand, Node):
+                nodes.append(operand)
+        return nodes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).of, self.operands
+
+
+class Atom(Node):
+    __slots__ = ("high", "low")
+
+    interval: Callable[..., tuple[int, int]]
+
+    def __init__(self, *operands: Any) -> None:
+        super().__init__(*operands)
+        self.low, self.high = self.interval(*operands)
+
+    @property
+    def term(self) -> "Term":
+        return Term(0, ((self, 1),))
+
+    def facts(self) -> Sequence["Term"]:
+        """Terms that are never negative, and tie the atom to its operands."""
+        return ()
+
+    def cases(self, value_of: Callable[["Term"], int]) -> Sequence[Any]:
+        """Conditions of which one always holds, to choose from where `facts` leave a doubt.
+
+        The one that holds at the given values of the operands fixes the atom linearly.
+        """
+        return ()
+
+
+class Unknown(NamedTuple):
+    """Why a value is not known, as the end of "it depends on …", and what would make it known."""
+
+    source: str
+    remedy: str = ""
+    # The argument whose `value_range` bounds it.
+    ranged_argument: str | None = None
+
+
+class Variable(Atom):
+    """Takes every value from `low` to `high` or, if it is `unknown`, some of them.
+
+    `loop_depth` counts the loops in which it may change from trip to trip.
+    """
+
+    __slots__ = ("loop_depth", "unknown")
+
+    def __init__(
+        self, low: int, high: int, unknown: Unknown | None = None, loop_depth: int = 0
+    ) -> None:
+        self.operands, self.serial, self.depth = (), next(_serials), 0
+        self.variables = frozenset([self])
+        self.low, self.high, self.unknown, self.loop_depth = low, high, unknown, loop_depth
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Variable, (self.low, self.high)
+
+
+class Term:
+    """`parts` are in the order of their atoms' serials, and no weight is 0."""
+
+    __slots__ = ("constant", "high", "low", "parts")
+
+    def __init__(self, constant: int = 0, parts: tuple[tuple[Atom, int], ...] = ()) -> None:
+        self.constant, self.parts = constant, parts
+        low = high = constant
+        for atom, weight in parts:
+            if weight > 0:
+                low += weight * atom.low
+                high += weight * atom.high
+            else:
+                low += weight * atom.high
+                high += weight * atom.low
+        self.low, self.high = low, high
+
+    @property
+    def variables(self) -> frozenset[Variable]:
+        return frozenset().union(*(atom.variables for atom, _ in self.parts))
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.low == self.high
+
+    @property
+    def lone_atom(self) -> Atom | None:
+        """The atom that is the whole term."""
+        is_lone = not self.constant and len(self.parts) == 1 and self.parts[0][1] == 1
+        return self.parts[0][0] if is_lone else None
+
+    def weight_of(self, atom: Atom) -> int:
+        return next((weight for one, weight in self.parts if one is atom), 0)
+
+    def without(self, atom: Atom) -> "Term":
+        return Term(self.constant, tuple(part for part in self.parts if part[0] is not atom))
+
+    def plus(self, other: "Term", factor: int) -> "Term":
+        """This term, and `factor` times the other."""
+        constant = self.constant + factor * other.constant
+        if not other.parts:
+            return Term(constant, self.parts)
+        weights = dict(self.parts)
+        for atom, weight in other.parts:
+            weights[atom] = weights.get(atom, 0) + factor * weight
+        return weighted_sum(constant, weights.items())
+
+    def __add__(self, other: "Term | int") -> "Term":
+        if isinstance(other, int):
+            return Term(self.constant + other, self.parts)
+        return self.plus(other, 1)
+
+    def __sub__(self, other: "Term | int") -> "Term":
+        return self + -other if isinstance(other, int) else self.plus(other, -1)
+
+    def __mul__(self, factor: int) -> "Term":
+        if factor == 1:
+            return self
+        parts = tuple([(atom, weight * factor) for atom, weight in self.parts]) if factor else ()
+        return Term(self.constant * factor, parts)
+
+    def __neg__(self) -> "Term":
+        return self * -1
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Term):
+            return NotImplemented
+        return self.constant == other.constant and self.parts == other.parts
+
+    def __hash__(self) -> int:
+        return hash((self.constant, self.parts))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return weighted_sum, (self.constant, self.parts)
+
+
+ZERO, ONE = Term(0), Term(1)
+
+
+def weighted_sum(constant: int, parts: Iterable[tuple[Atom, int]]) -> Term:
+    """The atoms must all differ."""
+    kept = [part for part in parts if part[1]]
+    kept.sort(key=lambda part: part[0].serial)
+    return Term(constant, tuple(kept))
+
+
+def variable_below(extent: int, loop_depth: int = 0) -> Term:
+    """A variable from 0 to `extent` - 1, or 0 where there is no other value."""
+    return Variable(0, extent - 1, None, loop_depth).term if extent > 1 else ZERO
+
+
+def by_age(variables: Iterable[Variable]) -> list[Variable]:
+    """A fixed order, so that the same question always gets the same witness."""
+    return sorted(variables, key=lambda variable: variable.serial)
+
+
+def nodes_under(root: Node) -> list[Node]:
+    """Each node once, the oldest first."""
+    found, waiting = {root}, [root]
+    while waiting:
+        for node in waiting.pop().inner_nodes():
+            if node not in found:
+                found.add(node)
+                waiting.append(node)
+    return sorted(found, key=lambda node: node.serial)
