@@ -1,5 +1,6 @@
 """Every public name of the library. `kmeta` loads this module when one is first used."""
 
+from kmeta.analysis.accesses.verdicts import AccessVerdict
 from kmeta.analysis.layouts.locate import Location
 from kmeta.analysis.layouts.overlap import OverlapResult, OverlapWitness
 from kmeta.analysis.layouts.warp import WarpResult
@@ -24,6 +25,8 @@ from kmeta.kinds.halide.pipeline import Pipeline, RequiredRegion
 from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.kernel.parts import Argument, GuardedReference, Loop
 from kmeta.kinds.kernel.tiles import ArgumentTile, FitResult, Fitting, TileResult, Untiled
+from kmeta.kinds.launch.model import Launch
+from kmeta.kinds.launch.parts import LaunchArgument, StructField, TensorDescriptor
 from kmeta.kinds.registry import read_document
 from kmeta.kinds.sycl.accessor import Accessor
 from kmeta.kinds.sycl.image import ImageAccessor
@@ -42,6 +45,7 @@ from kmeta.operations.validation import ValidateResult
 from kmeta.operations.views import ConvertResult, CropResult
 
 __all__ = [
+    "AccessVerdict",
     "Accessor",
     "AclAccessBox",
     "AclPadding",
@@ -85,6 +89,8 @@ __all__ = [
     "InspectResult",
     "Kernel",
     "KmetaError",
+    "Launch",
+    "LaunchArgument",
     "LocalAccessor",
     "LocateResult",
     "Location",
@@ -99,6 +105,8 @@ __all__ = [
     "Sample",
     "SampleResult",
     "Sampler",
+    "StructField",
+    "TensorDescriptor",
     "TexelWeight",
     "Tile",
     "TileBound",

@@ -6,10 +6,18 @@ from pathlib import Path
 TESTS = Path(__file__).parents[1]
 ROOT = TESTS.parent
 
+SAMPLES = TESTS / "samples"
+
+
+def _with_files(fields):
+    """{"$text": PATH} stands for the text of that file."""
+    return (TESTS / "cases" / fields["$text"]).read_text() if "$text" in fields else fields
+
+
 CASES = [
     {**case, "name": f"{path.stem}/{case['name']}"}
     for path in sorted((TESTS / "cases").glob("*.jsonl"))
-    for case in map(json.loads, path.read_text().splitlines())
+    for case in (json.loads(one, object_hook=_with_files) for one in path.read_text().splitlines())
 ]
 BEIGNET_BLOBS = sorted((TESTS / "cases" / "blobs").glob("*.bin"))
 GOLDEN_BLOBS = sorted((TESTS / "golden").rglob("*.bin"))
@@ -45,9 +53,26 @@ def holds(actual, expected, key=None):
     return actual == expected and isinstance(actual, bool) == isinstance(expected, bool)
 
 
+def faults_in(result, codes=("out_of_bounds", "index_wraps", "misaligned_access", "not_proved")):
+    """The findings about accesses, as (code, argument, line, access)."""
+    return {
+        (one["code"], *map(one.get("witness", {}).get, ("argument", "line", "access")))
+        for one in result["findings"]
+        if one["code"] in codes
+    }
+
+
+def _has_faults(result, wanted):
+    """What is not proved counts only where the case lists some of it."""
+    codes = {"out_of_bounds", "index_wraps", "misaligned_access", *(fault[0] for fault in wanted)}
+    return faults_in(result, codes) == set(map(tuple, wanted))
+
+
 def matches(case, result):
     """Whether a result, or a refusal as data, is what the case has recorded."""
     if "error" in case:
         return result.get("code") == case["error"]
     found = {finding["code"] for finding in result.get("findings", [])}
+    if "faults" in case and not _has_faults(result, case["faults"]):
+        return False
     return holds(result, case["expect"]) and not found & set(case.get("absent", []))

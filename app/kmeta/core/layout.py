@@ -88,6 +88,13 @@ class Layout:
             offset += (index - low) * stride
         return offset
 
+    def row_major_offsets(self) -> list[int]:
+        """Of every element, from the first one. For small views only."""
+        offsets = [0] * (not self.is_empty)
+        for extent, stride in zip(self.extents, self.byte_strides, strict=True):
+            offsets = [offset + index * stride for offset in offsets for index in range(extent)]
+        return offsets
+
     def address_of(self, point: Sequence[int]) -> int:
         """The point's address, or its offset where the base is unknown."""
         return self.memory.base + self.offset_of(point)

@@ -4,12 +4,13 @@ Operations ask for an ability with `require`, so that nothing outside `kinds/` s
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import ConfigDict
 
+from kmeta.analysis.accesses.verdicts import AccessVerdict
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
 from kmeta.core.layout import Layout
@@ -35,6 +36,12 @@ class Target:
 
     entry_checks: EntryChecks | None = None
     device: Device | None = None
+
+
+class Judgement(NamedTuple):
+    findings: Iterable[Finding]
+    # For a document that holds real code.
+    accesses: list[AccessVerdict] | None = None
 
 
 def _require_kind(schema: dict[str, Any]) -> None:
@@ -96,6 +103,9 @@ class Document(Model):
     def findings(self, target: Target) -> Iterator[Finding]:
         """All that is wrong with the document, in the order in which upstream would notice."""
 
+    def judgement(self, target: Target) -> Judgement:
+        return Judgement(self.findings(target))
+
 
 class InMemory(Document):
     """A document that places one or more views in memory."""
@@ -126,6 +136,8 @@ def _stored_form(value: Any) -> Any:
             for name, field in sorted(type(value).model_fields.items())
             if name == "kind" or getattr(value, name) != field.default
         }
+    if isinstance(value, float):
+        return repr(value)
     if isinstance(value, dict):
         return dict(sorted(value.items()))
     return [_stored_form(item) for item in value] if isinstance(value, list) else value

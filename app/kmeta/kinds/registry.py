@@ -9,12 +9,13 @@ from kmeta.kinds.argument_kinds import ArgumentKinds
 from kmeta.kinds.beignet.program import GbeProgram
 from kmeta.kinds.document import Document
 from kmeta.kinds.kernel.model import Kernel
+from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.strided import Croppable, Derived, Strided, left_behind
 from kmeta.kinds.union import ByKind
 from kmeta.wire.formats import as_bytes, looks_like_text, parse_json
 from kmeta.wire.reader import Reader, damaged
 
-AllKinds = ArgumentKinds | GbeProgram | Kernel
+AllKinds = ArgumentKinds | GbeProgram | Kernel | Launch
 AnyDocument = Annotated[AllKinds, ByKind()]
 
 KINDS: dict[str, type[Document]] = {kind.kind_name(): kind for kind in get_args(AllKinds)}

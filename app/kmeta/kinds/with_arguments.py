@@ -30,6 +30,11 @@ class WithArguments(InMemory):
     @abstractmethod
     def title(self) -> str: ...
 
+    @property
+    def has_code(self) -> bool:
+        """Whether there is anything to prove."""
+        return True
+
     def description(self) -> DescribeResult:
         arguments = []
         for argument in self.named_arguments():

@@ -1,5 +1,6 @@
 """The finding codes of all packages together."""
 
+from kmeta.analysis.accesses.codes import CODES as ACCESS_CODES
 from kmeta.analysis.layouts.codes import CODES as LAYOUT_CODES
 from kmeta.core.errors import malformed
 from kmeta.core.findings import Severity
@@ -9,6 +10,7 @@ from kmeta.kinds.beignet.codes import CODES as BEIGNET_CODES
 from kmeta.kinds.codes import CODES as SHARED_CODES
 from kmeta.kinds.halide.codes import CODES as HALIDE_CODES
 from kmeta.kinds.kernel.codes import CODES as KERNEL_CODES
+from kmeta.kinds.launch.codes import CODES as LAUNCH_CODES
 from kmeta.kinds.sycl.codes import CODES as SYCL_CODES
 
 SEVERITY_BY_CODE: dict[str, Severity] = {
@@ -17,6 +19,8 @@ SEVERITY_BY_CODE: dict[str, Severity] = {
         LAYOUT_CODES,
         SHARED_CODES,
         KERNEL_CODES,
+        LAUNCH_CODES,
+        ACCESS_CODES,
         HALIDE_CODES,
         SYCL_CODES,
         ACL_CODES,

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from kmeta.analysis.accesses.verdicts import AccessVerdict
 from kmeta.core.budget import checkpoint
 from kmeta.core.findings import Finding, leaves_proof_open
 from kmeta.core.limits import MAX_FINDINGS_PER_CODE
@@ -41,6 +42,9 @@ class ValidateResult(Result):
         description="For code: no error and nothing left open, whatever is ignored.",
     )
     findings: list[Finding]
+    accesses: Maybe[list[AccessVerdict]] = Field(
+        default=None, description="For a launch with code, in the code's order."
+    )
     native_error: str | None = Field(description="What upstream raises first.")
     omitted_findings: Maybe[int] = Field(default=None, description="Those past 1,000 of one code.")
 
@@ -69,18 +73,20 @@ def validate(request: ValidateRequest) -> ValidateResult:
         require(request.doc, (Buffer, Kernel), "pipeline", "/pipeline")
     findings = []
     seen: Counter[str] = Counter()
-    for finding in request.doc.findings(Target(request.pipeline, request.device)):
+    judgement = request.doc.judgement(Target(request.pipeline, request.device))
+    for finding in judgement.findings:
         checkpoint()
         seen[finding.code] += 1
         if seen[finding.code] <= MAX_FINDINGS_PER_CODE:
             findings.append(finding)
     proved = None
-    if isinstance(request.doc, WithArguments):
+    if isinstance(request.doc, WithArguments) and request.doc.has_code:
         proved = not any(map(leaves_proof_open, findings))
     return ValidateResult(
         valid=passes(findings, strict=request.strict, ignore=request.ignore),
         proved=proved,
         findings=findings,
+        accesses=judgement.accesses,
         native_error=next((one.native_error for one in findings if one.native_error), None),
         omitted_findings=seen.total() - len(findings) or None,
     )

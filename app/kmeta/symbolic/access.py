@@ -26,7 +26,7 @@ class Contents(NamedTuple):
 class Region(Origin):
     """The memory of one array, as the variable that its pointers count from."""
 
-    __slots__ = ("alignment_bytes", "contents", "layout", "name", "path")
+    __slots__ = ("alignment_bytes", "contents", "is_overwritten", "layout", "name", "path")
 
     def __init__(
         self,
@@ -43,6 +43,11 @@ class Region(Origin):
         super().__init__(low, high, Unknown(f"where {name!r} lies in memory"))
         self.name, self.layout, self.path = name, layout, path
         self.contents, self.alignment_bytes = contents, alignment_bytes
+        self.is_overwritten = False
+
+    def forget_contents(self) -> None:
+        """For an array that the launch writes, so that it may hold anything when it is read."""
+        self.contents, self.is_overwritten = None, True
 
     @property
     def pointer(self) -> Term:
@@ -79,6 +84,8 @@ class Access:
     meant_offset: Term = ZERO
     # What a witness shows, such as "program" or "thread".
     coordinates: Mapping[str, Sequence[Term]] = field(default_factory=dict)
+    # The likely cure if it leaves its view.
+    remedy: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,8 @@ class Translation:
     # The ids of the programs, where the front end follows all that each of them writes.
     programs: Sequence[Term] | None = None
     takes_locks: bool = False
+    # The cure for arithmetic that wraps, in the words of the source language.
+    widening: str = ""
 
 
 def regions_of(address: Term) -> Iterator[tuple[Condition, Region | None, Term]]:

@@ -125,6 +125,23 @@ def any_of(parts: Iterable[Condition]) -> Condition:
     return _joined(parts, AnyOf, TRUE)
 
 
+def any_path(paths: Iterable[Condition]) -> Condition:
+    """`any_of`, with what the paths share kept outside, so that branches that meet again cancel."""
+    left = [frozenset(path.conjuncts) for path in paths if path is not FALSE]
+    merged: list[frozenset[Condition]] = []
+    while left:
+        path = left.pop()
+        for other in merged:
+            if all_of(path - other) is ~all_of(other - path) or path <= other or other <= path:
+                merged.remove(other)
+                left.append(path & other)
+                break
+        else:
+            merged.append(path)
+    shared = frozenset.intersection(*merged) if merged else frozenset()
+    return all_of(shared) & any_of(all_of(path - shared) for path in merged)
+
+
 def either(condition: Condition, if_so: Condition, if_not: Condition) -> Condition:
     if if_so is if_not:
         return if_so

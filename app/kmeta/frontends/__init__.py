@@ -1,0 +1,1 @@
+"""Front ends, which turn kernel code and a launch's values into accesses."""

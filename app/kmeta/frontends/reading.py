@@ -1,0 +1,29 @@
+"""Telling the kinds of code apart, by content."""
+
+import re
+from functools import lru_cache
+
+from kmeta.core.errors import malformed
+from kmeta.core.limits import MIB
+from kmeta.frontends.call import Code
+
+_TRITON = re.compile(r"^[ \t]*(module\b|tt\.func\b|#loc\d* = )", re.MULTILINE)
+_GPU_DIALECT = re.compile(r"^#\w+ = #(ttg|triton_gpu)\.", re.MULTILINE)
+_MAX_CACHED_CHARS = MIB
+
+
+def read_code(text: str, name: str | None) -> Code:
+    """A kernel is mostly launched many times, so the last few are kept."""
+    return (_read if len(text) <= _MAX_CACHED_CHARS else _read.__wrapped__)(text, name)
+
+
+@lru_cache(maxsize=16)
+def _read(text: str, name: str | None) -> Code:
+    text = text.removeprefix("\ufeff")
+    if _GPU_DIALECT.search(text):
+        raise malformed("this is a .ttgir, from a later stage; give the .ttir beside it", "/code")
+    if _TRITON.search(text):
+        from kmeta.frontends.ttir.kernel import TritonCode
+
+        return TritonCode(text, name)
+    raise malformed("line 1 of the code: this is neither Triton IR nor PTX", "/code")

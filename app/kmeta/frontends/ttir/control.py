@@ -1,0 +1,174 @@
+"""Running blocks: branches, early returns, calls, and ops that are not known."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from kmeta.core.budget import check_work
+from kmeta.core.limits import MAX_CODE_NESTING
+from kmeta.core.text import quoted
+from kmeta.frontends.ttir import integers, loops, memory, reductions, shapes
+from kmeta.frontends.ttir.parser import read_parameters
+from kmeta.frontends.ttir.scope import Handler, Scope
+from kmeta.frontends.ttir.syntax import VALUE, Block, Op, Parameter, split_outside_brackets
+from kmeta.frontends.ttir.types import BOOL
+from kmeta.frontends.ttir.values import Descriptor, Tensor, Value, chosen, constant
+from kmeta.symbolic.conditions import TRUE, Condition, any_path
+
+_TERMINATORS = {
+    "tt.return",
+    "cf.br",
+    "cf.cond_br",
+    "scf.yield",
+    "scf.condition",
+    "tt.reduce.return",
+    "tt.scan.return",
+}
+# They may take a pointer, and do nothing with it.
+_HARMLESS = {"tt.print", "ub.poison", "llvm.mlir.undef"}
+_SUCCESSOR = re.compile(r"(\^\w+)(?:\(([^)]*)\))?")
+_SYMBOL = r'@(?:"(\d+)"|([\w.$]+))'
+
+# A way into a block or out of a function: when it is taken, and the values that come along.
+Arrival = tuple[Condition, Sequence[Value]]
+
+
+def symbol_of(op: Op) -> str:
+    found = op.part(_SYMBOL, "a function's name")
+    return found[2] or op.strings[int(found[1])]
+
+
+def parameters_of(function: Op) -> list[Parameter]:
+    text = function.part(rf"{_SYMBOL}(\(.*)", "parameters")[3]
+    inner = split_outside_brackets(text, "->")[0].partition(") attributes")[0].removesuffix(")")
+    return read_parameters(inner[1:], function.site.number)
+
+
+def run_block(block: Block, scope: Scope) -> Op | None:
+    """Gives the op that ends the block, if there is one."""
+    for op in block.ops:
+        check_work()
+        if op.name in _TERMINATORS:
+            if op is not block.ops[-1]:
+                raise op.refusal("is not the last op of its block")
+            return op
+        scope.define(op, op.results, _HANDLERS.get(op.name, _unknown)(op, scope))
+    return None
+
+
+def run_function(function: Op, arguments: Sequence[Value], caller: Scope) -> list[Arrival]:
+    """Gives the ways in which it returns."""
+    if len(function.regions) != 1:
+        raise function.refusal("should have one body")
+    [blocks] = function.regions
+    scope = replace(caller, values={}, nesting=caller.nesting + 1)
+    scope.define(function, [one.name for one in parameters_of(function)], arguments)
+    try:
+        in_order = _in_order(function, blocks)
+    except CycleError:
+        scope.doubt(function, "its blocks form a loop, which kmeta does not follow")
+        return []
+    arrivals: dict[str, list[Arrival]] = {blocks[0].label: [(scope.path, [])]}
+    returns: list[Arrival] = []
+    for block in in_order:
+        if (ways := arrivals.get(block.label)) is None:
+            continue
+        inner = replace(scope, path=any_path(when for when, _ in ways))
+        names = [parameter.name for parameter in block.parameters]
+        inner.define(function, names, _merged(function, ways, inner))
+        last = run_block(block, inner)
+        if last is None or not last.name.startswith(("cf.", "tt.return")):
+            raise (block.ops[-1] if block.ops else function).refusal("is not followed by a return")
+        if last.name == "tt.return":
+            returns.append((inner.path, inner.operand_values(last)))
+        for label, way in _branches(last, inner):
+            arrivals.setdefault(label, []).append(way)
+    return returns
+
+
+def _in_order(function: Op, blocks: list[Block]) -> list[Block]:
+    by_label = {block.label: block for block in blocks}
+    if len(by_label) < len(blocks):
+        raise function.refusal("has two blocks of one name")
+    sorter = TopologicalSorter[str]({label: [] for label in by_label})
+    for block in blocks:
+        for label, _ in _SUCCESSOR.findall(block.ops[-1].text) if block.ops else []:
+            if label not in by_label:
+                raise block.ops[-1].refusal(f"goes to {quoted(label)}, which is no block")
+            sorter.add(label, block.label)
+    return [by_label[label] for label in sorter.static_order()]
+
+
+def _branches(op: Op, scope: Scope) -> list[tuple[str, Arrival]]:
+    conditions = [TRUE] if op.name == "cf.br" else []
+    if op.name == "cf.cond_br":
+        condition = scope.tensor(op, op.part(r"^(%\S+),", "a condition")[1], BOOL).at()
+        conditions = [condition, ~condition]
+    successors = _SUCCESSOR.findall(op.text)
+    if len(successors) != len(conditions):
+        raise op.refusal(f"should go to {len(conditions)} blocks")
+    return [
+        (label, (scope.path & when, [scope.value(op, name) for name in VALUE.findall(passed)]))
+        for (label, passed), when in zip(successors, conditions, strict=True)
+    ]
+
+
+def _merged(op: Op, ways: Sequence[Arrival], scope: Scope) -> list[Value]:
+    values = list(ways[-1][1])
+    for when, others in reversed(ways[:-1]):
+        if len(others) != len(values):
+            raise op.refusal("gives different numbers of values on its paths")
+        pairs = zip(others, values, strict=True)
+        values = [chosen(constant(BOOL, when), *pair, scope.opaque(op)) for pair in pairs]
+    return values
+
+
+def _if(op: Op, scope: Scope) -> list[Value]:
+    if not op.operands or len(op.regions) not in (1, 2) or any(len(one) != 1 for one in op.regions):
+        raise op.refusal("should have a condition, and one or two blocks")
+    condition = scope.tensor(op, op.operands[0], BOOL).at()
+    ways = [
+        (when, loops.yielded(region[0], scope.inner(when)))
+        for when, region in zip((condition, ~condition), op.regions, strict=False)
+    ]
+    return _merged(op, ways, scope)
+
+
+def _call(op: Op, scope: Scope) -> list[Value]:
+    function = scope.walk.functions.get(name := symbol_of(op))
+    if function is None or not function.regions or scope.nesting > MAX_CODE_NESTING:
+        scope.doubt(op, f"the call of {quoted(name)} has no body, or calls nest too deeply")
+        return scope.opaque_results(op)
+    returns = run_function(function, scope.operand_values(op), scope)
+    return _merged(op, returns, scope) if returns else scope.opaque_results(op)
+
+
+def _unknown(op: Op, scope: Scope) -> list[Value]:
+    operands = scope.operand_values(op)
+    if op.name not in _HARMLESS and _may_touch_memory(op, operands):
+        scope.doubt(op, f"kmeta does not follow {quoted(op.name)}, which may touch memory")
+    return scope.opaque_results(op)
+
+
+def _may_touch_memory(op: Op, operands: Sequence[Value]) -> bool:
+    takes_pointer = any(
+        isinstance(value, Descriptor)
+        or (isinstance(value, Tensor) and value.type.kind == "pointer")
+        for value in operands
+    )
+    # Assembly can make an address of any integer.
+    has_address = "asm" in op.name and any("[" in text for text in op.strings)
+    names_pointer = "!tt.ptr" in op.text or "tensordesc" in op.text or "memdesc" in op.text
+    return bool(op.regions) or takes_pointer or has_address or names_pointer
+
+
+_HANDLERS: dict[str, Handler] = {
+    **integers.HANDLERS,
+    **shapes.HANDLERS,
+    **memory.HANDLERS,
+    **loops.HANDLERS,
+    **reductions.HANDLERS,
+    "scf.if": _if,
+    "tt.call": _call,
+}

@@ -1,0 +1,112 @@
+"""The state of a walk through a kernel."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from kmeta.analysis.accesses.search import Search
+from kmeta.core.text import quoted
+from kmeta.frontends.call import Triple
+from kmeta.frontends.ttir.syntax import Block, Op
+from kmeta.frontends.ttir.types import Type
+from kmeta.frontends.ttir.values import Lane, Opaque, Tensor, Value
+from kmeta.symbolic.access import Access
+from kmeta.symbolic.conditions import TRUE, Condition
+from kmeta.symbolic.rewriting import AsMeant, Certainty
+from kmeta.symbolic.terms import Term, Unknown, variable_below
+
+
+@dataclass
+class Walk:
+    """What the whole walk shares."""
+
+    grid: Triple
+    programs: Sequence[Term]
+    functions: Mapping[str, Op]
+    search: Search
+    # Runs a block, given a scope, and gives its last op.
+    run_block: Callable[[Block, "Scope"], Op | None]
+    takes_locks: bool = False
+    as_meant: AsMeant = field(default_factory=AsMeant)
+    certainty: Certainty = field(default_factory=Certainty)
+    _lanes: dict[tuple[int, int], Term] = field(default_factory=dict)
+
+    def lane(self, shape: Sequence[int]) -> Lane:
+        """Any lane. Accesses share the variables, and so the work on their masks."""
+        for key in enumerate(shape):
+            if key not in self._lanes:
+                self._lanes[key] = variable_below(key[1])
+        return tuple(self._lanes[key] for key in enumerate(shape))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A place in the kernel. `accesses` is None on a trial run through a loop's body."""
+
+    walk: Walk
+    accesses: list[Access] | None
+    values: dict[str, Value]
+    path: Condition = TRUE
+    trips: tuple[Term, ...] = ()
+    # Of regions and calls together.
+    nesting: int = 0
+
+    @property
+    def loop_depth(self) -> int:
+        return len(self.trips)
+
+    def inner(self, condition: Condition = TRUE, trip: Term | None = None) -> "Scope":
+        trips = self.trips if trip is None else (*self.trips, trip)
+        return Scope(
+            self.walk,
+            self.accesses,
+            {**self.values},
+            self.path & condition,
+            trips,
+            self.nesting + 1,
+        )
+
+    def on_trial(self) -> "Scope":
+        return replace(self, accesses=None)
+
+    def value(self, op: Op, name: str) -> Value:
+        if (value := self.values.get(name)) is None:
+            raise op.refusal(f"reads {quoted(name)}, which is not defined")
+        return value
+
+    def operand_values(self, op: Op) -> list[Value]:
+        return [self.value(op, name) for name in op.operands]
+
+    def tensor(self, op: Op, name: str, of_type: Type) -> Tensor:
+        return typed(op, self.value(op, name), of_type)
+
+    def operands(self, op: Op, *types: Type) -> list[Tensor]:
+        if len(op.operands) != len(types):
+            raise op.refusal(f"has {len(op.operands)} operands, and should have {len(types)}")
+        return [self.tensor(op, *pair) for pair in zip(op.operands, types, strict=True)]
+
+    def define(self, op: Op, names: Sequence[str], values: Sequence[Value]) -> None:
+        if len(names) != len(values):
+            raise op.refusal(f"has {len(names)} names for {len(values)} values")
+        self.values.update(zip(names, values, strict=True))
+
+    def opaque(self, op: Op, source: str = "") -> Opaque:
+        source = source or f"the result of {quoted(op.name)}"
+        return Opaque(Unknown(f"{source} at {op.where}"), self.loop_depth)
+
+    def opaque_results(self, op: Op, source: str = "") -> list[Value]:
+        return [self.opaque(op, source) for _ in op.results]
+
+    def doubt(self, op: Op, doubt: str, when: Condition = TRUE, *, is_write: bool = True) -> None:
+        if self.accesses is not None:
+            self.accesses.append(Access(op.site, is_write, self.path & when, doubt=doubt))
+
+
+Handler = Callable[[Op, Scope], Sequence[Value]]
+
+
+def typed(op: Op, value: Value, of_type: Type) -> Tensor:
+    if isinstance(value, Opaque):
+        return value.typed(of_type)
+    if not isinstance(value, Tensor) or value.type != of_type:
+        raise op.refusal("has an operand of another type than it says")
+    return value

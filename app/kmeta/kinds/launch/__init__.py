@@ -1,0 +1,1 @@
+"""Real code with its real arguments."""

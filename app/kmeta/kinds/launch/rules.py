@@ -1,0 +1,67 @@
+"""What can be wrong with a launch."""
+
+from collections.abc import Iterator
+
+from kmeta.analysis.accesses import proof
+from kmeta.analysis.accesses.search import Search
+from kmeta.core.budget import OutOfWorkError, WorkLimit
+from kmeta.core.errors import KmetaError
+from kmeta.core.findings import Finding
+from kmeta.core.limits import LAUNCH_SECONDS
+from kmeta.frontends.call import Call, Code
+from kmeta.kinds.document import Judgement, Target
+from kmeta.kinds.launch.codes import finding
+from kmeta.kinds.launch.lowering import lowered, regions_in, translated
+from kmeta.kinds.launch.model import Launch
+from kmeta.symbolic.terms import TooDeepError
+
+
+def judged(launch: Launch, target: Target) -> Judgement:
+    code = launch.parsed_code()
+    try:
+        findings, accesses = _judged(launch, code, target)
+    except KmetaError as refusal:
+        raise (refusal.moved("", "/doc") if refusal.path else refusal) from None
+    return Judgement([one.under("/doc") for one in findings], accesses)
+
+
+def _judged(launch: Launch, code: Code | None, target: Target) -> Judgement:
+    findings = list(_document_findings(launch, target))
+    if code is None:
+        return Judgement(findings)
+    if not all(part.doc.lower().makes_sense for *_, part in launch.parts() if part.doc):
+        return _unjudged(code, findings, "an argument's layout makes no sense")
+    call = lowered(launch)
+    if mismatches := list(code.mismatches(call)):
+        for path, message, name in mismatches:
+            findings.append(finding("arguments_differ", path, message, {"argument": name}))
+        return _unjudged(code, findings, "the arguments do not suit the code")
+    whole = {path for _, path, part in launch.parts() if part.fully_written}
+    with WorkLimit(LAUNCH_SECONDS):
+        more, accesses = _proof(code, call, whole)
+    return Judgement([*findings, *more], accesses)
+
+
+def _document_findings(launch: Launch, target: Target) -> Iterator[Finding]:
+    for _, path, part in launch.parts():
+        if part.doc is not None:
+            found = part.doc.findings_in_use(target, may_be_written=False, is_reached_whole=False)
+            yield from (one.moved(f"{path}/doc") for one in found)
+
+
+def _unjudged(code: Code, findings: list[Finding], reason: str) -> Judgement:
+    return Judgement(findings, proof.unjudged(code.untranslated(reason), reason))
+
+
+def _proof(code: Code, call: Call, fully_written_paths: set[str]) -> Judgement:
+    search = Search()
+    try:
+        translation = translated(code, call, search)
+    except OutOfWorkError:
+        translation = code.untranslated(proof.OUT_OF_TIME)
+    except (RecursionError, TooDeepError):
+        translation = code.untranslated("the code is nested too deeply to follow")
+    accesses, findings = proof.bounds_of(translation, search)
+    whole = [region for region in regions_in(call) if region.path in fully_written_paths]
+    findings += proof.coverage_findings(whole, translation, search)
+    return Judgement(findings + proof.race_findings(translation, search), accesses)
