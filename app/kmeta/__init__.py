@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from kmeta import triton as triton
     from kmeta._api import *  # noqa: F403
 else:
     # The names load on first use, so that `kmeta --help` and the solver start without Pydantic.
 
     def __getattr__(name: str) -> object:
+        if name in ("triton", "cuda"):
+            from importlib import import_module
+
+            return import_module(f"kmeta.{name}")
         if name == "__all__" or not name.startswith("_"):
             from kmeta import _api
 

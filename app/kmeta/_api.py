@@ -4,6 +4,7 @@ from kmeta.analysis.accesses.verdicts import AccessVerdict
 from kmeta.analysis.layouts.locate import Location
 from kmeta.analysis.layouts.overlap import OverlapResult, OverlapWitness
 from kmeta.analysis.layouts.warp import WarpResult
+from kmeta.checking.report import LaunchError, LaunchWarning, Report
 from kmeta.client import Client
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
@@ -91,6 +92,8 @@ __all__ = [
     "KmetaError",
     "Launch",
     "LaunchArgument",
+    "LaunchError",
+    "LaunchWarning",
     "LocalAccessor",
     "LocateResult",
     "Location",
@@ -101,6 +104,7 @@ __all__ = [
     "OverlapWitness",
     "Pipeline",
     "Problem",
+    "Report",
     "RequiredRegion",
     "Sample",
     "SampleResult",

@@ -5,13 +5,24 @@ import errno
 import click
 
 from kmeta import __version__
-from kmeta.cli import batch, completion, memory, runtimes, serve, storage, tiles, validation, views
+from kmeta.cli import (
+    batch,
+    checking,
+    completion,
+    memory,
+    runtimes,
+    serve,
+    storage,
+    tiles,
+    validation,
+    views,
+)
 from kmeta.cli.invocation import EXIT_REFUSED, complain
 from kmeta.core.errors import KmetaError
 
 _SECTIONS = {
     "Views": views.COMMANDS,
-    "Checking": [validation.validate, *memory.COMMANDS],
+    "Checking": [checking.check, validation.validate, *memory.COMMANDS],
     "Tiles": tiles.COMMANDS,
     "One runtime": runtimes.COMMANDS,
     "Blobs": storage.COMMANDS,

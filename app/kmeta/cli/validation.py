@@ -13,6 +13,7 @@ from kmeta.cli.invocation import (
     EXIT_INVALID,
     EXIT_REFUSED,
     FILE,
+    Command,
     Invocation,
     complain,
     operation_command,
@@ -25,12 +26,17 @@ if TYPE_CHECKING:
     from kmeta.operations.validation import ValidateResult
 
 
+def gate_options(command: Command) -> Command:
+    strict = click.option("--strict", is_flag=True, help="Fail on warnings too.")
+    text = "Leave out findings with this code."
+    return strict(click.option("--ignore", metavar="CODE", multiple=True, help=text)(command))
+
+
 @operation_command(source="array")
 @click.argument("files", nargs=-1, type=FILE)
 @click.option("--device", type=values.DEVICE, help="Add this device's rules.")
 @click.option("--pipeline", type=values.JSON, help="Add Halide's entry checks; {} for defaults.")
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option("--ignore", metavar="CODE", multiple=True, help="Leave out findings with this code.")
+@gate_options
 def validate(
     run: Invocation, files: tuple[str, ...], strict: bool, ignore: tuple[str, ...], **fields: Any
 ) -> None:
@@ -45,7 +51,7 @@ def validate(
     """
     from kmeta.operations.validation import passes
 
-    ignored = _known_codes(ignore)
+    ignored = known_codes(ignore)
     status = 0
     for path in files or (None,):
         try:
@@ -74,7 +80,7 @@ def _problem(failure: KmetaError | OSError) -> dict[str, Any]:
     return Problem.from_error(refusal).model_dump()
 
 
-def _known_codes(options: Sequence[str]) -> set[str]:
+def known_codes(options: Sequence[str]) -> set[str]:
     from kmeta.operations.codes import known_code
 
     try:

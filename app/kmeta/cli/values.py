@@ -27,7 +27,7 @@ def _items(text: str) -> list[str]:
     return re.split(r"\s*,\s*|\s+", inner) if inner else []
 
 
-def _integer(text: str) -> int:
+def read_integer(text: str) -> int:
     if re.fullmatch(r"[+-]?0[xX][0-9a-fA-F]{1,32}", text):
         return int(text, 16)
     if whole := re.fullmatch(r"([+-]?(?:0|[1-9][0-9]{0,39}))(\.0{0,2})?", text):
@@ -44,13 +44,13 @@ def _float(text: str) -> float:
         raise click.BadParameter(f"{quoted(text)} is not a number") from None
 
 
-def _integers(text: str) -> list[int]:
+def read_integers(text: str) -> list[int]:
     if not text:
         raise click.BadParameter("the value is empty; write () for no axes")
-    return [_integer(item) for item in _items(text)]
+    return [read_integer(item) for item in _items(text)]
 
 
-def _json(text: str) -> Any:
+def read_json(text: str) -> Any:
     from kmeta.wire.formats import parse_json
 
     if text.startswith(("{", "[")):
@@ -66,7 +66,7 @@ def _points(text: str, number: Callable[[str], object]) -> Any:
     if text.lower().endswith(".npy"):
         return _npy(text)
     if _is_json_list(text):
-        return _json(text)
+        return read_json(text)
     return [[number(item) for item in _items(point)] for point in text.split(";")]
 
 
@@ -86,25 +86,25 @@ def _npy(path: str) -> Any:
 def _assignments(text: str) -> dict[str, Any]:
     """`m=64,128,n=32` gives each name its list."""
     if text.startswith("{"):
-        return dict(_json(text))
+        return dict(read_json(text))
     first, *parts = re.split(r"(\w+)\s*=", text)
     if first or not parts or len(set(parts[::2])) < len(parts[::2]):
         raise click.BadParameter(f"expected NAME=NUMBER with each name once, found {quoted(text)}")
-    return dict(zip(parts[::2], map(_integers, parts[1::2]), strict=True))
+    return dict(zip(parts[::2], map(read_integers, parts[1::2]), strict=True))
 
 
 def _device(text: str) -> object:
     if text.startswith("{") or text.lower().endswith(".json"):
-        return _json(text)
+        return read_json(text)
     # Two or three digits are a compute capability rather than a size, and so an unknown name.
     is_size = text[:1].isdigit() and len(text) > 3
-    return {"local_memory_size": _integer(text)} if is_size else text
+    return {"local_memory_size": read_integer(text)} if is_size else text
 
 
 def _window(text: str) -> Any:
     if _is_json_list(text):
-        return _json(text)
-    axes = [[_integer(part) for part in axis.split(":")] for axis in _items(text)]
+        return read_json(text)
+    axes = [[read_integer(part) for part in axis.split(":")] for axis in _items(text)]
     if any(len(axis) not in (2, 3) for axis in axes):
         raise click.BadParameter(f"expected START:END[:STEP] for each axis, found {quoted(text)}")
     return [dict(zip(("start", "end", "step"), axis, strict=False)) for axis in axes]
@@ -116,15 +116,15 @@ def _record(*names: str) -> _Parsed:
         if len(items) != len(names):
             raise click.BadParameter(f"expected {','.join(names).upper()}, found {quoted(text)}")
         pairs = zip(names, items, strict=True)
-        return {name: item if item[:1].isalpha() else _integer(item) for name, item in pairs}
+        return {name: item if item[:1].isalpha() else read_integer(item) for name, item in pairs}
 
     return _Parsed(",".join(names), parse)
 
 
-INTEGER = _Parsed("n", _integer)
-INTEGERS = _Parsed("n,...", _integers)
-JSON = _Parsed("json|file", _json)
-POINTS = _Parsed("points", lambda text: _points(text, _integer))
+INTEGER = _Parsed("n", read_integer)
+INTEGERS = _Parsed("n,...", read_integers)
+JSON = _Parsed("json|file", read_json)
+POINTS = _Parsed("points", lambda text: _points(text, read_integer))
 FLOAT_POINTS = _Parsed("points", lambda text: _points(text, _float))
 ASSIGNMENTS = _Parsed("name=n,...", _assignments)
 DEVICE = _Parsed("name|bytes|json", _device)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from kmeta.analysis.accesses.search import Search
 from kmeta.core.errors import KmetaError, malformed
@@ -60,6 +60,9 @@ class Mismatch(NamedTuple):
 
 class Code(ABC):
     """One kernel, parsed."""
+
+    # What a proof leaves out, as a sentence for reports.
+    LIMITS: ClassVar[str]
 
     name: str
 

@@ -19,6 +19,11 @@ _WIDENING = "cast to 64 bits before the arithmetic, as in `tl.program_id(0).to(t
 
 
 class TritonCode(Code):
+    LIMITS = (
+        "Not checked: the values that are computed, reads of unwritten memory, races between a "
+        "read and a write, and a wrong stride that still lands on elements."
+    )
+
     def __init__(self, text: str, name: str | None) -> None:
         self._functions: dict[str, Op] = {}
         for op in parse(text):

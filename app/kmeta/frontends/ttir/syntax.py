@@ -30,7 +30,7 @@ class Block:
 
 @dataclass(eq=False)
 class Op:
-    """`text` follows the name. It has no locations, and each string in it is a place in `strings`."""
+    """`text` follows the name. Locations are gone, and each string is a place in `strings`."""
 
     name: str
     results: list[str]

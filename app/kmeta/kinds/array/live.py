@@ -44,6 +44,10 @@ def _tensor_fields(tensor: Any) -> dict[str, Any]:
     # Meta and empty tensors have a null pointer, which is no address.
     if (memory := _storage_of(tensor)) is not None:
         address, fields["allocation_size"] = memory
+        if not address:
+            # Python's object for a storage may be made anew each time; this is the storage itself.
+            storage = tensor.untyped_storage()
+            fields["allocation"] = f"storage {getattr(storage, '_cdata', id(storage)):#x}"
     else:
         first = tensor.data_ptr() if hasattr(tensor, "data_ptr") else 0
         address = first - offset if first else 0

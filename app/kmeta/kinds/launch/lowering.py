@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kmeta.analysis.accesses.search import Search
+from kmeta.core.layout import Layout
 from kmeta.core.memory import Apart, Same, relate
 from kmeta.frontends.call import Call, Code, HostDescriptor, Passed, Triple
 from kmeta.kinds.launch.model import Launch
@@ -56,7 +57,8 @@ def translated(code: Code, call: Call, search: Search) -> Translation:
         stale = [
             region
             for region in regions_in(call)
-            if region.contents is not None and any(_may_share(region, one) for one in written)
+            if region.contents is not None
+            and any(one is region or may_share(region.layout, one.layout) for one in written)
         ]
         if not stale:
             return translation
@@ -64,11 +66,8 @@ def translated(code: Code, call: Call, search: Search) -> Translation:
             region.forget_contents()
 
 
-def _may_share(region: Region, other: Region) -> bool:
+def may_share(one: Layout, two: Layout) -> bool:
     """Views with neither an address nor an allocation's name are taken to be apart."""
-    if region is other:
-        return True
-    one, two = region.layout, other.layout
     relation = relate(one.memory, two.memory)
     if not isinstance(relation, Same):
         return not isinstance(relation, Apart) and relation.shares_allocation

@@ -1,6 +1,7 @@
 """What can be wrong with a launch."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from kmeta.analysis.accesses import proof
 from kmeta.analysis.accesses.search import Search
@@ -13,6 +14,7 @@ from kmeta.kinds.document import Judgement, Target
 from kmeta.kinds.launch.codes import finding
 from kmeta.kinds.launch.lowering import lowered, regions_in, translated
 from kmeta.kinds.launch.model import Launch
+from kmeta.symbolic.access import Translation
 from kmeta.symbolic.terms import TooDeepError
 
 
@@ -55,13 +57,37 @@ def _unjudged(code: Code, findings: list[Finding], reason: str) -> Judgement:
 
 def _proof(code: Code, call: Call, fully_written_paths: set[str]) -> Judgement:
     search = Search()
-    try:
-        translation = translated(code, call, search)
-    except OutOfWorkError:
-        translation = code.untranslated(proof.OUT_OF_TIME)
-    except (RecursionError, TooDeepError):
-        translation = code.untranslated("the code is nested too deeply to follow")
+    translation = _translation(code, call, search)
     accesses, findings = proof.bounds_of(translation, search)
     whole = [region for region in regions_in(call) if region.path in fully_written_paths]
     findings += proof.coverage_findings(whole, translation, search)
     return Judgement(findings + proof.race_findings(translation, search), accesses)
+
+
+def _translation(code: Code, call: Call, search: Search) -> Translation:
+    try:
+        return translated(code, call, search)
+    except OutOfWorkError:
+        return code.untranslated(proof.OUT_OF_TIME)
+    except (RecursionError, TooDeepError):
+        return code.untranslated("the code is nested too deeply to follow")
+
+
+class Usage(NamedTuple):
+    """The names of the arguments that a launch may read, and may write."""
+
+    read: set[str]
+    written: set[str]
+
+
+def usage_of(launch: Launch) -> Usage:
+    code, call = launch.parsed_code(), lowered(launch)
+    names = {region.name for region in regions_in(call)}
+    if code is None or any(code.mismatches(call)):
+        return Usage(names, names)
+    usage = Usage(set(), set())
+    with WorkLimit(LAUNCH_SECONDS):
+        for access in _translation(code, call, Search()).accesses:
+            reached = names if access.region is None else {access.region.name}
+            (usage.written if access.is_write else usage.read).update(reached)
+    return usage

@@ -1,0 +1,1 @@
+"""Checking launches on the user's machine. The service imports nothing from here."""

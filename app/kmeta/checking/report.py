@@ -1,0 +1,107 @@
+"""What a check tells a person, in the manner of a compiler."""
+
+import warnings
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kmeta.checking.sources import source_line
+from kmeta.core.findings import Finding
+from kmeta.core.text import clipped, counted, printable
+from kmeta.kinds.launch.model import Launch
+from kmeta.operations.validation import ValidateResult
+
+_SOURCE_CHARS = 160
+
+
+@dataclass(repr=False)
+class Report:
+    """The distinct launches that were checked, and the result of each. `str` gives the text."""
+
+    launches: list[Launch] = field(default_factory=list)
+    results: list[ValidateResult] = field(default_factory=list)
+
+    @property
+    def valid(self) -> bool:
+        return all(result.valid for result in self.results)
+
+    @property
+    def proved(self) -> bool:
+        """There was a launch, and none has an error or anything left open."""
+        return bool(self.results) and all(result.proved for result in self.results)
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def __str__(self) -> str:
+        lines: list[str] = []
+        for launch, result in zip(self.launches, self.results, strict=True):
+            lines += launch_lines(launch, result, fails=not result.valid)
+        return "\n".join([*lines, *limit_lines(self.launches)]) or "no launch was seen"
+
+    __repr__ = __str__
+
+
+class LaunchError(AssertionError):
+    """A launch has a fault. The text is the whole report."""
+
+    def __init__(self, text: str, report: Report | None = None) -> None:
+        super().__init__(text)
+        self.report = Report() if report is None else report
+
+
+class LaunchWarning(UserWarning):
+    """Something about a launch is suspect, or not proved."""
+
+
+def conclude(report: Report, ignore: Container[str], stacklevel: int) -> None:
+    """Raise for an error, or else issue the warnings. `stacklevel` counts from the caller."""
+    __tracebackhide__ = True
+    if not report.valid:
+        raise LaunchError(str(report), report)
+    for launch, result in zip(report.launches, report.results, strict=True):
+        for finding in result.findings:
+            if finding.code not in ignore:
+                text = "\n".join(_finding_lines(launch, finding, ()))
+                warnings.warn(text, LaunchWarning, stacklevel=stacklevel + 1)
+
+
+def launch_lines(
+    launch: Launch,
+    result: ValidateResult,
+    *,
+    fails: bool,
+    ignore: Container[str] = (),
+    folders: Sequence[Path] = (),
+) -> Iterator[str]:
+    for finding in result.findings:
+        if finding.code not in ignore:
+            yield from _finding_lines(launch, finding, folders)
+    accesses = result.accesses or []
+    proved = sum(access.verdict == "proved" for access in accesses)
+    verdict = "failed" if fails else "ok" if result.proved else "not proved"
+    block = "" if launch.block is None else f", block {launch.block}"
+    tally = f"{proved} of {counted(len(accesses), 'access', 'accesses')} proved"
+    yield printable(f"{_name(launch)}, grid {launch.grid}{block}: {verdict}, {tally}")
+
+
+def limit_lines(launches: Sequence[Launch]) -> list[str]:
+    """What a pass does not mean."""
+    codes = (launch.parsed_code() for launch in launches)
+    return list(dict.fromkeys(code.LIMITS for code in codes if code is not None))
+
+
+def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) -> Iterator[str]:
+    witness = finding.witness or {}
+    file, line = witness.get("file"), witness.get("line")
+    place = _name(launch) if line is None else printable(f"{file}:{line}")
+    message = finding.message.removeprefix(f"{place}: ")
+    native = f" ({finding.native_error})" if finding.native_error else ""
+    yield f"{place}: {finding.severity}: {finding.code}{native}: {message}"
+    if file and line and (text := source_line(file, line, folders)):
+        yield f"{line:>5} | {clipped(text.expandtabs(4), _SOURCE_CHARS)}"
+
+
+def _name(launch: Launch) -> str:
+    code = launch.parsed_code()
+    return clipped((code and code.name) or launch.name or "launch", 200)

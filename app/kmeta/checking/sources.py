@@ -1,0 +1,51 @@
+"""Source files: short names for them in the code that is sent, and their lines for a report."""
+
+import linecache
+import os
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from kmeta.core.limits import MAX_CODE_CHARS
+
+_ABSOLUTE_PATH = re.compile(
+    r'"(/[^"\\\n]+)"(?=:\d)|(?<=[ \t])"(/[^"\\\n]+)"(?=[ \t]*(?:,|\r?$))', re.M
+)
+_full_paths: dict[str, str] = {}
+
+
+def with_short_paths(code: str) -> str:
+    """A compiler writes absolute paths, which tell others about this machine."""
+    short_paths: dict[str, str] = {}
+
+    def shorten(found: re.Match[str]) -> str:
+        path = found[1] or found[2]
+        if path not in short_paths:
+            short_paths[path] = _short_path(path)
+        return f'"{short_paths[path]}"'
+
+    return _ABSOLUTE_PATH.sub(shorten, code)
+
+
+def _short_path(full: str) -> str:
+    """From the working folder or a folder of packages, and longer where that names another file."""
+    path = Path(full)
+    packages = [folder for folder in sys.path if folder.endswith("-packages")]
+    root = next((one for one in [*packages, os.getcwd()] if path.is_relative_to(one)), path.parent)
+    for start in (Path(root), *Path(root).parents):
+        if _full_paths.setdefault(short := str(path.relative_to(start)), full) == full:
+            return short
+    return full
+
+
+def source_line(file: str, line: int, folders: Iterable[Path] = ()) -> str:
+    """Empty where the file is not at hand."""
+    places = [_full_paths.get(file, file), *(str(folder / file) for folder in folders)]
+    for path in places:
+        # A notebook's cells are in the cache and on no disk.
+        is_file = os.path.isfile(path) and os.path.getsize(path) <= MAX_CODE_CHARS
+        if is_file or path in linecache.cache:
+            linecache.checkcache(path)
+            return linecache.getline(path, line).strip()
+    return ""

@@ -1,0 +1,1 @@
+"""Seeing Triton's launches. Only this folder imports Triton."""

@@ -1,0 +1,107 @@
+"""Checking each distinct launch on a GPU, just before it runs.
+
+Triton calls `CompiledKernel.launch_metadata` before every launch, with the final grid and the real
+arguments. A launch that was proved costs one lookup from then on. Reading a tensor waits for the
+GPU, so that is done only where the proof needs it.
+"""
+
+import os
+import sys
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from threading import RLock
+from typing import Any
+from unittest.mock import patch
+
+from kmeta.checking.contents import holds_integers
+from kmeta.checking.report import Report, conclude
+from kmeta.checking.triton.examiner import Examiner, live_arrays
+from kmeta.checking.triton.launches import Given, identity, launch_of, quick_identity, surviving
+from kmeta.checking.triton.library import load_triton, naming_untested_release
+from kmeta.kinds.launch.model import Launch
+from kmeta.kinds.launch.rules import Usage, usage_of
+from kmeta.operations.validation import ValidateResult
+
+# Inductor's own launcher goes round Triton's, so its kernels would not be seen.
+PLAIN_LAUNCHER = {"TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0"}
+_LAUNCHER_SETTINGS = ("use_static_cuda_launcher", "use_static_triton_launcher")
+
+
+class Guard:
+    def __init__(self, examiner: Examiner) -> None:
+        self.report = Report()
+        self._examiner, self._lock = examiner, RLock()
+        self._clean: set[Hashable] = set()
+        self._results: dict[Hashable, ValidateResult] = {}
+        self._usages: dict[Hashable, Usage] = {}
+        self._reported: set[Hashable] = set()
+        self._warned: set[Hashable] = set()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        triton = load_triton()
+        real = triton.compiler.CompiledKernel.launch_metadata
+
+        def watched(kernel: Any, grid: Sequence[int], stream: Any, *values: Any) -> Any:
+            __tracebackhide__ = True
+            with self._lock:
+                self._before_launch(kernel, grid, surviving(kernel, values))
+            return real(kernel, grid, stream, *values)
+
+        self._warned.clear()
+        with naming_untested_release(triton), ExitStack() as stack:
+            _use_plain_launcher(stack)
+            stack.enter_context(
+                patch.object(triton.compiler.CompiledKernel, "launch_metadata", watched)
+            )
+            yield
+
+    def _before_launch(self, kernel: Any, grid: Sequence[int], given: Sequence[Given]) -> None:
+        __tracebackhide__ = True
+        quick_key = quick_identity(kernel, grid, given)
+        if quick_key in self._clean:
+            return
+        bare = launch = launch_of(kernel, grid, given)
+        if self._examiner.hints:
+            launch = self._examiner.informed(bare, given, self._usage(quick_key, bare), ())
+        key, result = self._judged(launch)
+        if not result.findings and not self._examiner.hints:
+            self._clean.add(quick_key)
+        integers = {one.name for one in live_arrays(bare, given) if holds_integers(one.doc)}
+        is_open = any(one.code == "not_proved" for one in result.findings)
+        if is_open and integers and not _is_recording_graph():
+            launch = self._examiner.informed(bare, given, self._usage(quick_key, bare), integers)
+            key, result = self._judged(launch)
+        if key not in self._reported:
+            self._reported.add(key)
+            self.report.launches.append(launch)
+            self.report.results.append(result)
+        if key not in self._warned:
+            conclude(Report([launch], [result]), self._examiner.request.ignore, stacklevel=5)
+            self._warned.add(key)
+
+    def _usage(self, key: Hashable, launch: Launch) -> Usage:
+        if key not in self._usages:
+            self._usages[key] = usage_of(launch)
+        return self._usages[key]
+
+    def _judged(self, launch: Launch) -> tuple[Hashable, ValidateResult]:
+        if (key := identity(launch)) not in self._results:
+            self._results[key] = self._examiner.judge(launch)
+        return key, self._results[key]
+
+
+def _use_plain_launcher(stack: ExitStack) -> None:
+    for name, value in PLAIN_LAUNCHER.items():
+        if name not in os.environ:
+            os.environ[name] = value
+            stack.callback(os.environ.pop, name, None)
+    if (config := sys.modules.get("torch._inductor.config")) is not None:
+        known = [name for name in _LAUNCHER_SETTINGS if hasattr(config, name)]
+        stack.enter_context(config.patch(dict.fromkeys(known, False)))
+
+
+def _is_recording_graph() -> bool:
+    """A tensor cannot be read then, and a replay may find other contents."""
+    torch = sys.modules.get("torch")
+    return bool(torch and torch.cuda.is_available() and torch.cuda.is_current_stream_capturing())

@@ -1,0 +1,36 @@
+"""Keeping the distinct launches among those that are skipped."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from kmeta.checking.contents import is_on_host
+from kmeta.checking.triton.examiner import Examiner, live_arrays
+from kmeta.checking.triton.launches import identity, launch_of, surviving
+from kmeta.checking.triton.unwritten import is_stale, mark_stale
+from kmeta.kinds.launch.model import Launch
+from kmeta.kinds.launch.rules import Usage, usage_of
+
+
+class Recorder:
+    def __init__(self, examiner: Examiner) -> None:
+        self.launches: list[Launch] = []
+        self._examiner = examiner
+        self._seen: set[Hashable] = set()
+        self._usages: dict[Hashable, Usage] = {}
+
+    def record(self, kernel: Any, grid: Sequence[int], values: Sequence[Any]) -> None:
+        given = surviving(kernel, values)
+        launch = launch_of(kernel, grid, given)
+        on_host = [one for one in live_arrays(launch, given) if is_on_host(one.source, one.doc)]
+        if on_host or self._examiner.hints:
+            if (key := identity(launch)) not in self._usages:
+                self._usages[key] = usage_of(launch)
+            usage = self._usages[key]
+            for one in on_host:
+                if one.name in usage.written:
+                    mark_stale(one.source, one.doc.layout())
+            readable = {one.name for one in on_host if not is_stale(one.doc.layout())}
+            launch = self._examiner.informed(launch, given, usage, readable)
+        if (key := identity(launch)) not in self._seen:
+            self._seen.add(key)
+            self.launches.append(launch)

@@ -1,0 +1,63 @@
+"""The arguments of a launch as people type them, such as `in=f32[37,100]` and `width=100`."""
+
+import re
+from typing import Any
+
+import click
+
+from kmeta.cli import values
+from kmeta.core.text import quoted
+
+_NAMED = re.compile(r"([A-Za-z_][\w.]*)\s*=(.*)", re.DOTALL)
+_ARRAY = re.compile(r"([\w.]+)\s*(\[[^]]*\])(.*)", re.DOTALL)
+_OPTION = re.compile(r"\s*,\s*([\w-]+)(?:\s*=\s*(\[[^]]*\]|[^,]*))?\s*")
+_WORDS = {"true": True, "false": False, "inf": "inf", "-inf": "-inf", "nan": "nan"}
+_FLOAT = re.compile(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?")
+_OPTIONS = "strides, offset, pointer_offset, values, value_range and fully_written"
+
+
+def launch_argument(text: str) -> dict[str, Any]:
+    named = _NAMED.fullmatch(text.strip())
+    fields = _fields((named[2] if named else text).strip())
+    return {**fields, "name": named[1]} if named else fields
+
+
+def _fields(text: str) -> dict[str, Any]:
+    if text.startswith("{") or text.lower().endswith(".json"):
+        data = values.read_json(text)
+        if not isinstance(data, dict):
+            raise click.BadParameter(f"{quoted(text)} should be a document or an argument")
+        return {"doc": data} if "kind" in data else data
+    if array := _ARRAY.fullmatch(text):
+        return _array(array[1], values.read_integers(array[2]), array[3])
+    if text.lower() in _WORDS:
+        return {"value": _WORDS[text.lower()]}
+    if _FLOAT.fullmatch(text):
+        return {"value": float(text)}
+    if re.match(r"[+-]?\d", text):
+        return {"value": values.read_integer(text)}
+    raise click.BadParameter(f"{quoted(text)} is no number, and no array such as f32[37,100]")
+
+
+def _array(dtype: str, shape: list[int], options: str) -> dict[str, Any]:
+    from kmeta.kinds.dtypes import BYTES_BY_DTYPE, full_dtype_name
+
+    doc: dict[str, Any] = {"kind": "array", "dtype": full_dtype_name(dtype), "shape": shape}
+    fields: dict[str, Any] = {"doc": doc}
+    if _OPTION.sub("", options).strip():
+        raise click.BadParameter(f"expected options such as ,strides=[128,1] in {quoted(options)}")
+    for name, value in _OPTION.findall(options):
+        match name := name.lower().replace("-", "_"):
+            case "strides":
+                doc[name] = values.read_integers(value)
+            case "offset":
+                doc["byte_offset"] = values.read_integer(value) * BYTES_BY_DTYPE[doc["dtype"]]
+            case "pointer_offset":
+                fields[name] = values.read_integer(value)
+            case "values" | "value_range":
+                fields[name] = values.read_integers(value)
+            case "fully_written" if not value:
+                fields[name] = True
+            case _:
+                raise click.BadParameter(f"unknown option {quoted(name)}; there are {_OPTIONS}")
+    return fields
