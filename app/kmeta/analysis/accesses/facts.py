@@ -33,6 +33,7 @@ class Facts:
         self._by_atom: dict[Atom, list[Term]] = {}
         self._steps_left = 0
         self._refuted: dict[Condition, bool] = {}
+        self._bounds_found: dict[tuple[Term, int | None], int] = {}
         self.simplified = _Simplification(self)
         for part in guard.conjuncts:
             if isinstance(part, NotNegative):
@@ -62,9 +63,12 @@ class Facts:
 
     def greatest(self, term: Term, goal: int | None = None) -> int:
         """A bound that the term does not pass. The search ends early once it reaches the goal."""
-        check_work()
-        self._steps_left = _STEPS
-        return self._greatest(term, term.low if goal is None else goal, ())
+        if (bound := self._bounds_found.get((term, goal))) is None:
+            check_work()
+            self._steps_left = _STEPS
+            bound = self._greatest(term, term.low if goal is None else goal, ())
+            self._bounds_found[term, goal] = bound
+        return bound
 
     def _learn(self, fact: Term) -> None:
         if len(fact.parts) > 1:

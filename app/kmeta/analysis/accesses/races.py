@@ -6,6 +6,7 @@ variables of its own, and the search looks for two programs. Only a race with a 
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -15,8 +16,8 @@ from kmeta.analysis.accesses.inside import inside
 from kmeta.analysis.accesses.search import Search
 from kmeta.symbolic.access import Access, Region, Translation
 from kmeta.symbolic.arithmetic import Floor, Modulus, Quotient, Remainder, floor, modulus
-from kmeta.symbolic.conditions import all_of, any_of, equal
-from kmeta.symbolic.rewriting import Evaluation, Substitution
+from kmeta.symbolic.conditions import FALSE, all_of, any_of, equal
+from kmeta.symbolic.rewriting import Certainty, Evaluation, Substitution
 from kmeta.symbolic.terms import ONE, Atom, Term, Variable, by_age
 
 
@@ -33,20 +34,17 @@ def races(translation: Translation, search: Search) -> Iterator[Race]:
     if programs is None or translation.takes_locks or all(one.is_fixed for one in programs):
         return
     stores: dict[Region, list[Access]] = {}
+    certainty = Certainty()
     for access in translation.accesses:
-        if access.region is not None and _is_plain_known_store(access):
-            stores.setdefault(access.region, []).append(access)
+        if access.region is not None and access.is_write and not access.is_atomic:
+            sure = certainty.surely(access.guard) & certainty.known(access.offset)
+            if sure is not FALSE:
+                stores.setdefault(access.region, []).append(replace(access, guard=sure))
     for region, its in stores.items():
         for pair in chain(zip(its, its, strict=True), combinations(its, 2)):
             if (race := _race(region, pair, programs, search)) is not None:
                 yield race
                 break
-
-
-def _is_plain_known_store(access: Access) -> bool:
-    variables = access.guard.variables | access.offset.variables
-    is_known = all(variable.unknown is None for variable in variables)
-    return access.is_write and not access.is_atomic and is_known
 
 
 def _race(

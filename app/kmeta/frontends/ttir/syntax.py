@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from kmeta.core.errors import KmetaError
@@ -47,8 +47,7 @@ class Op:
     @cached_property
     def types(self) -> list[Type]:
         """All that follow the colon, in their order."""
-        _, *after = split_outside_brackets(self.text, ":")
-        return [one for part in after for one in read_types(part)]
+        return _types_in(VALUE.sub("", self.text))
 
     def part(self, pattern: str, wish: str) -> re.Match[str]:
         if (found := re.search(pattern, self.text)) is None:
@@ -81,6 +80,12 @@ def split_outside_brackets(text: str, *separators: str) -> list[str]:
             start = found.end()
         depth += (mark in "<([{") - (mark in ">)]}")
     return [*parts, text[start:].strip()]
+
+
+@lru_cache(maxsize=2048)
+def _types_in(text: str) -> list[Type]:
+    _, *after = split_outside_brackets(text, ":")
+    return [one for part in after for one in read_types(part)]
 
 
 def read_types(text: str) -> list[Type]:
