@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --quiet --frozen --inexact --python $(PYTHON) --no-default-groups
 BIN := .venv/bin
 
-.PHONY: setup serve test lint schemas bench limits fuzz
+.PHONY: setup serve test test-libraries test-gpu lint schemas bench limits fuzz
 
 setup: $(UV)
 	$(SYNC)
@@ -15,6 +15,20 @@ serve: setup
 test: $(UV)
 	$(SYNC) --group test
 	$(BIN)/pytest
+
+# PyTorch has an environment of its own, filled by pip, which can be pointed at the CPU build.
+LIBRARIES := .venv-libraries
+$(LIBRARIES)/ready: tests/libraries/requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(LIBRARIES)
+	$(LIBRARIES)/bin/pip install --quiet --requirement $< --editable .
+	touch $@
+
+test-libraries: $(LIBRARIES)/ready
+	$(LIBRARIES)/bin/pytest tests/libraries
+
+# With the Python on your path, which needs kmeta, pytest, Hypothesis, psutil and PyTorch for CUDA.
+test-gpu:
+	$(PYTHON) -m pytest tests/gpu
 
 lint: $(UV)
 	$(UV) lock --check
@@ -27,10 +41,10 @@ lint: $(UV)
 schemas: setup
 	$(BIN)/python -m kmeta.server.schemas schemas
 
-bench: $(UV)
+bench: $(UV) $(LIBRARIES)/ready
 	$(SYNC) --group bench
 	$(BIN)/python -m compileall -q app
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed $(PARTS)
 
 limits: $(UV)
 	$(SYNC) --group bench
@@ -40,7 +54,7 @@ limits: $(UV)
 FUZZ_SECONDS ?= 300
 fuzz: $(UV)
 	$(SYNC) --group fuzz
-	for target in frames beignet expressions; do \
+	for target in frames beignet expressions ttir; do \
 		$(BIN)/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit; \
 	done
 

@@ -53,7 +53,14 @@ class Row(NamedTuple):
 
 
 def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
     return f"{seconds * 1e6:.0f} µs" if seconds < 0.002 else f"{seconds * 1e3:.1f} ms"
+
+
+def bounded(what: str, seconds: float, most_seconds: float) -> str:
+    verdict = "met" if seconds <= most_seconds else "MISSED"
+    return f"- {what}: {duration(seconds)}; at most {duration(most_seconds)}: {verdict}."
 
 
 def interleaved(**contenders: Contender) -> dict[str, list[float]]:

@@ -15,6 +15,7 @@ import numpy as np
 
 import kmeta
 from benchmarks.image_sets import codec_rows
+from benchmarks.launches import triton_rows
 from benchmarks.measuring import Contender, Row, in_process, interleaved, machine
 from benchmarks.over_http import POINTS, VOLUME, crop_rows, offset_rows
 from benchmarks.tiles import tile_rows
@@ -94,6 +95,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
         "codec": codec_rows,
         "tiles": tile_rows,
         "size": size_rows,
+        "triton": triton_rows,
         "start": partial(start_rows, folder),
     }
     if shutil.which("wrk") is None:

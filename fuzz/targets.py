@@ -4,10 +4,12 @@ import struct
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import kmeta
 from kmeta.symbolic.expression_parser import parse_expression, parse_guard
+from tests.support.cases import CASES
 
 _TESTS = Path(__file__).parents[1] / "tests"
 
@@ -54,9 +56,39 @@ def expressions(data: bytes) -> None:
     assert low <= expression.value_at({"i": 2, "j": 6}) <= high
 
 
+def _launches(folder: str) -> list[dict]:
+    """One recorded launch for each file of code."""
+    by_code = {
+        case["request"]["doc"]["code"]: case["request"]["doc"]
+        for case in CASES
+        if case["name"].startswith(folder)
+    }
+    return list(by_code.values())
+
+
+def _with_code(launches: list[dict], data: bytes) -> None:
+    """The first byte picks the arguments, and the rest is the code."""
+    launch = launches[data[0] % len(launches) if data else 0]
+    try:
+        result = kmeta.validate({**launch, "code": data[1:].decode(errors="replace")})
+    except kmeta.KmetaError as refusal:
+        if refusal.status != 422:
+            raise
+        return
+    result.model_dump_json()
+    assert not result.proved or all(access.verdict == "proved" for access in result.accesses)
+
+
+def _code_target(folder: str) -> tuple[Callable[[bytes], None], list[bytes]]:
+    launches = _launches(folder)
+    seeds = [bytes([place]) + launch["code"].encode() for place, launch in enumerate(launches)]
+    return partial(_with_code, launches), seeds
+
+
 TARGETS: dict[str, tuple[Callable[[bytes], None], list[bytes]]] = {
     "frames": (frames, [path.read_bytes() for path in sorted(_TESTS.glob("golden/*/*.bin"))]),
     "beignet": (beignet, [path.read_bytes() for path in sorted(_TESTS.glob("cases/blobs/*.bin"))]),
+    "ttir": _code_target("triton"),
     "expressions": (
         expressions,
         [b"2*i + j - 1", b"min(i/2, n) % 0x3", b"-(i // n) * max(1, 2)", b"0 <= i < n && j != 2"],

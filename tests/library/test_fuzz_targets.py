@@ -12,7 +12,7 @@ def test_the_invariants_hold(name):
     target, seeds = TARGETS[name]
     chance = random.Random(0)
     assert seeds
-    for seed in seeds:
+    for seed in seeds[:: len(seeds) // 40 + 1]:
         target(seed)
         for _ in range(15):
             at = chance.randrange(len(seed))

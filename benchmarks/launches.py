@@ -1,0 +1,47 @@
+"""How long a proof takes."""
+
+import copy
+import json
+import statistics
+import subprocess
+from collections.abc import Iterator
+
+import kmeta
+from benchmarks.measuring import Row, bounded, in_process, interleaved
+from tests.support.cases import ROOT, case_document
+
+LIBRARIES = ROOT / ".venv-libraries"
+
+
+def _matmul(side: int) -> kmeta.Launch:
+    doc = copy.deepcopy(case_document("triton/matmul"))
+    for argument in doc["arguments"]:
+        if "doc" in argument:
+            argument["doc"] |= {"shape": [side, side], "strides": [side, 1]}
+        else:
+            argument["value"] = side
+    launch = kmeta.Launch.from_data(doc | {"grid": [(side // 32) ** 2]})
+    assert kmeta.validate(launch).proved
+    return launch
+
+
+def triton_rows() -> Iterator[Row | str]:
+    small, large = _matmul(256), _matmul(4096)
+    times = interleaved(
+        large=in_process(lambda: kmeta.validate(large), 10),
+        small=in_process(lambda: kmeta.validate(small), 10),
+    )
+    yield Row(
+        "Proving a product of 4096³",
+        "kmeta on 256³",
+        times["large"],
+        times["small"],
+        3,
+        at_most=True,
+    )
+    command = [LIBRARIES / "bin/python", "-m", "benchmarks.liger"]
+    liger = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    what = f"Liger's {len(liger['each'])} launches"
+    yield bounded(f"{what}, the median proof with parsing", statistics.median(liger["each"]), 0.02)
+    yield bounded(f"{what}, the slowest proof", max(liger["each"]), 1)
+    yield bounded(f"{what}, all captured and proved", liger["all"], 60)

@@ -1,0 +1,12 @@
+"""The softmax, with a mask on its store and 64-bit offsets."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def softmax(out, x, row_stride, n, block: tl.constexpr):
+    row, columns = tl.program_id(0).to(tl.int64), tl.arange(0, block)
+    values = tl.load(x + row * row_stride + columns, mask=columns < n, other=-float("inf"))
+    weights = tl.exp(values - tl.max(values))
+    tl.store(out + row * n + columns, weights / tl.sum(weights), mask=columns < n)
