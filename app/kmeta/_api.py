@@ -28,6 +28,10 @@ from kmeta.kinds.kernel.parts import Argument, GuardedReference, Loop
 from kmeta.kinds.kernel.tiles import ArgumentTile, FitResult, Fitting, TileResult, Untiled
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument, StructField, TensorDescriptor
+from kmeta.kinds.module.comparison import KernelChange
+from kmeta.kinds.module.model import Module
+from kmeta.kinds.module.occupancy import KernelOccupancy
+from kmeta.kinds.module.parts import CompiledArgument, CompiledKernel, UnreadCode
 from kmeta.kinds.registry import read_document
 from kmeta.kinds.sycl.accessor import Accessor
 from kmeta.kinds.sycl.image import ImageAccessor
@@ -37,6 +41,7 @@ from kmeta.kinds.tile import Tile, TileBound
 from kmeta.operations.batching import BatchItem, BatchResult
 from kmeta.operations.calls import LocalCalls
 from kmeta.operations.memory import DrawResult, LocateResult
+from kmeta.operations.modules import CompareResult, OccupancyResult, ScanResult
 from kmeta.operations.offsets import OffsetsResult
 from kmeta.operations.runtimes import SampleResult
 from kmeta.operations.shared import DocumentResult
@@ -67,6 +72,9 @@ __all__ = [
     "Buffer",
     "Change",
     "Client",
+    "CompareResult",
+    "CompiledArgument",
+    "CompiledKernel",
     "ConvertResult",
     "CropResult",
     "DescribeResult",
@@ -89,6 +97,8 @@ __all__ = [
     "ImageSetEditor",
     "InspectResult",
     "Kernel",
+    "KernelChange",
+    "KernelOccupancy",
     "KmetaError",
     "Launch",
     "LaunchArgument",
@@ -98,7 +108,9 @@ __all__ = [
     "LocateResult",
     "Location",
     "Loop",
+    "Module",
     "NamedDevice",
+    "OccupancyResult",
     "OffsetsResult",
     "OverlapResult",
     "OverlapWitness",
@@ -109,12 +121,14 @@ __all__ = [
     "Sample",
     "SampleResult",
     "Sampler",
+    "ScanResult",
     "StructField",
     "TensorDescriptor",
     "TexelWeight",
     "Tile",
     "TileBound",
     "TileResult",
+    "UnreadCode",
     "Untiled",
     "ValidateResult",
     "WarpResult",
@@ -122,6 +136,7 @@ __all__ = [
     "acl_window",
     "acl_workitem",
     "batch",
+    "compare",
     "convert",
     "crop",
     "decode",
@@ -134,10 +149,12 @@ __all__ = [
     "fit",
     "inspect",
     "locate",
+    "occupancy",
     "offsets",
     "overlap",
     "read_document",
     "sample",
+    "scan",
     "slice",
     "tile",
     "transpose",
@@ -151,6 +168,7 @@ acl_params = _local.acl_params
 acl_window = _local.acl_window
 acl_workitem = _local.acl_workitem
 batch = _local.batch
+compare = _local.compare
 convert = _local.convert
 crop = _local.crop
 decode = _local.decode
@@ -163,9 +181,11 @@ encode = _local.encode
 fit = _local.fit
 inspect = _local.inspect
 locate = _local.locate
+occupancy = _local.occupancy
 offsets = _local.offsets
 overlap = _local.overlap
 sample = _local.sample
+scan = _local.scan
 slice = _local.slice
 tile = _local.tile
 transpose = _local.transpose

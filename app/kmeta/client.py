@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import random
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
@@ -14,11 +15,13 @@ from kmeta import __version__
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.core.problem import Problem
-from kmeta.core.text import quoted
+from kmeta.core.text import mebibytes, quoted
+from kmeta.kinds.module.selection import Selection
 from kmeta.operations.batching import BatchItem, BatchResult, operation_of
 from kmeta.operations.calls import Calls
+from kmeta.operations.modules import ScanResult
 from kmeta.operations.operation import Operation
-from kmeta.operations.table import BATCHABLE
+from kmeta.operations.table import BATCHABLE, OPERATIONS
 from kmeta.operations.tiles import DevicesResult
 from kmeta.wire.formats import BLOB_TYPE, JSON_TYPE, MSGPACK_TYPE, pack_msgpack, parse_msgpack
 
@@ -95,6 +98,20 @@ class Client(Calls):
             if isinstance(result, BatchResult)
             else result
         )
+
+    def _scan(self, source: bytes | Path, selection: Selection) -> ScanResult:
+        most_bytes = OPERATIONS["scan"].max_body_bytes
+        if isinstance(source, Path):
+            if source.is_dir():
+                raise KmetaError("unsupported", "a folder cannot be sent; scan it locally")
+            with source.open("rb") as file:
+                source = file.read(most_bytes + 1)
+        if len(source) > most_bytes:
+            detail = (
+                f"the file is past a service's limit of {mebibytes(most_bytes)}; scan it locally"
+            )
+            raise KmetaError("too_large", detail)
+        return ScanResult(doc=self.run(OPERATIONS["scan"], source).doc.selected(selection))
 
     def _send(self, method: str, path: str, **parts: Any) -> httpx.Response:
         import httpx

@@ -55,6 +55,9 @@ def test_the_command_line_agrees_with_the_library(case, tmp_path):
         if name in request:
             files.append(tmp_path / f"{name}.json")
             files[-1].write_text(json.dumps(request.pop(name)))
+    if "baseline" in request:
+        (tmp_path / "baseline.json").write_text(json.dumps(request["baseline"]))
+        request["baseline"] = str(tmp_path / "baseline.json")
     if "text" in request:
         (tmp_path / "report.txt").write_text(request["text"])
         request["text"] = str(tmp_path / "report.txt")
@@ -72,11 +75,13 @@ def test_the_command_line_agrees_with_the_library(case, tmp_path):
         assert for_people.stdout.strip()
 
 
-def test_one_batch_answers_all_cases_alike(client):
-    requests = [{"op": case["op"], **case["request"]} for case in CASES]
+@pytest.mark.parametrize("start", range(0, len(CASES), 250))
+def test_a_batch_answers_all_cases_alike(client, start):
+    cases = CASES[start : start + 250]
+    requests = [{"op": case["op"], **case["request"]} for case in cases]
     local = kmeta.batch(requests)
     assert client.batch(requests) == local
-    for case, item in zip(CASES, local.model_dump(mode="json")["results"], strict=True):
+    for case, item in zip(cases, local.model_dump(mode="json")["results"], strict=True):
         [(key, answer)] = item.items()
         assert key == ("error" if "error" in case else "result")
         assert matches(case, answer), case["name"]
@@ -95,4 +100,4 @@ def test_the_comparison_of_cases_can_fail():
     assert not holds({"a": [1, 2]}, {"a": [1]})
     assert not holds({"a": 1}, {"a": True})
     assert not holds({"findings": [{"code": "x"}]}, {"findings": [{"code": "y"}]})
-    assert len(CASES) == 787
+    assert len(CASES) == 1170

@@ -19,6 +19,16 @@ def read_limited(path: str, max_bytes: int) -> bytes:
     return data
 
 
+def is_compiled(path: str) -> bool:
+    """Whether it is a folder or a file of compiled code, of any size. A pipe is not looked into."""
+    from kmeta.wire.binaries import HEAD_BYTES, binary_format
+
+    if not os.path.isfile(path):
+        return os.path.isdir(path)
+    with open(path, "rb") as file:
+        return binary_format(file.read(HEAD_BYTES)) is not None
+
+
 def check_size(data: bytes, max_bytes: int) -> None:
     if len(data) > max_bytes:
         raise KmetaError("too_large", f"the input is past the limit of {mebibytes(max_bytes)}")

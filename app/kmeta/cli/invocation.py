@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeta.cli import values
-from kmeta.cli.files import STANDARD_STREAM, check_size, read_limited, write_output
+from kmeta.cli.files import STANDARD_STREAM, check_size, is_compiled, read_limited, write_output
+from kmeta.cli.progress import progress_on_terminal
 from kmeta.core.errors import KmetaError
-from kmeta.core.limits import MAX_BLOB_BYTES
+from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES, MIB
 from kmeta.core.text import clipped, printable
 
 if TYPE_CHECKING:
@@ -67,26 +68,32 @@ class Invocation:
         """The document in a file or, without one, the array that the options describe."""
         if (path is None) == (not self._array):
             raise click.UsageError("Give either FILE, or an array as --shape and --dtype.")
-        return {"kind": "array", **self._array} if path is None else self._load(path)
+        return {"kind": "array", **self._array} if path is None else self.load(path)
 
-    def other_document(self, path: str) -> Any:
+    def other_document(self, path: str, field: str = "other", **filters: Any) -> Any:
         """A second file, whose faults must not be taken for the first one's."""
         try:
-            return self._load(path)
+            return self.load(path, **filters)
         except KmetaError as refusal:
-            raise refusal.moved("", "/other") from None
+            raise refusal.moved("", f"/{field}") from None
 
-    def _load(self, path: str) -> Any:
-        from kmeta.kinds.registry import is_blob
+    def load(self, path: str, **filters: Any) -> Any:
+        """JSON, a blob, or compiled code, which is scanned with the `filters`."""
+        from kmeta.kinds.registry import is_blob, max_file_bytes
         from kmeta.operations.table import OPERATIONS
+        from kmeta.wire.binaries import binary_format
         from kmeta.wire.formats import parse_json
 
-        max_json_bytes = OPERATIONS[self._operation].max_body_bytes
-        data = read_limited(path, max(max_json_bytes, MAX_BLOB_BYTES))
+        if path != STANDARD_STREAM and is_compiled(path):
+            with progress_on_terminal("scanning, in MiB"):
+                return self.calls.scan(path, **filters).doc
+        data = read_limited(path, MAX_DOCUMENT_BODY_BYTES)
+        if binary_format(data) is not None:
+            return self.calls.scan(data, **filters).doc
         if is_blob(data):
             return self.calls.decode(data).doc
-        check_size(data, max_json_bytes)
         doc = parse_json(data)
+        check_size(data, max(OPERATIONS[self._operation].max_body_bytes, max_file_bytes(doc)))
         # What --json printed can be piped into the next command.
         is_result = isinstance(doc, dict) and "kind" not in doc and "doc" in doc
         if is_result and doc.keys() <= {"doc", "moved_bytes", "findings"}:
@@ -103,13 +110,10 @@ class Invocation:
             click.echo(text)
 
     def save(self, doc: Document) -> None:
-        from kmeta.cli.text import json_lines
-
         if self.output is None:
             return
         if self.output.lower().endswith(".json"):
-            text = "\n".join(json_lines(doc.model_dump())) + "\n"
-            write_output(self.output, text.encode(), is_binary=False)
+            write_output(self.output, _json_file(doc), is_binary=False)
         else:
             write_output(self.output, self.calls.encode(doc), is_binary=True)
 
@@ -122,6 +126,23 @@ class Invocation:
         if not self.as_json:
             for line in remarks:
                 click.echo(printable(line), err=True)
+
+
+def _json_file(doc: Document) -> bytes:
+    """Laid out for people while it is small. One that could not be read back is refused."""
+    from kmeta.cli.text import json_lines
+    from kmeta.wire.formats import check_json_size
+
+    data = doc.to_json().encode()
+    if len(data) < MIB:
+        return ("\n".join(json_lines(doc.model_dump())) + "\n").encode()
+    try:
+        check_size(data, MAX_DOCUMENT_BODY_BYTES)
+        check_json_size(data)
+    except KmetaError as refusal:
+        detail = f"the file could not be read back, as {refusal.detail}{doc.SHRINKING}"
+        raise KmetaError(refusal.code, detail) from None
+    return data
 
 
 def operation_command(

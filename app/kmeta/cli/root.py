@@ -10,6 +10,7 @@ from kmeta.cli import (
     checking,
     completion,
     memory,
+    modules,
     runtimes,
     serve,
     storage,
@@ -23,6 +24,7 @@ from kmeta.core.errors import KmetaError
 _SECTIONS = {
     "Views": views.COMMANDS,
     "Checking": [checking.check, validation.validate, *memory.COMMANDS],
+    "Compiled code": modules.COMMANDS,
     "Tiles": tiles.COMMANDS,
     "One runtime": runtimes.COMMANDS,
     "Blobs": storage.COMMANDS,

@@ -165,8 +165,11 @@ def devices(run: Invocation) -> None:
       kmeta devices
     """
     result = run.calls.devices()
-    rows = ((one.name, one.local_memory_size, one.base_alignment) for one in result.devices)
-    run.show(result, table([("name", "local_memory_size", "base_alignment"), *rows]))
+    rows = (
+        (one.name, one.local_memory_size, one.base_alignment, " ".join(one.products))
+        for one in result.devices
+    )
+    run.show(result, table([("name", "local_memory_size", "base_alignment", "products"), *rows]))
 
 
 COMMANDS = [tile, fit, warp, devices]

@@ -124,6 +124,7 @@ def _record(*names: str) -> _Parsed:
 INTEGER = _Parsed("n", read_integer)
 INTEGERS = _Parsed("n,...", read_integers)
 JSON = _Parsed("json|file", read_json)
+PATTERNS = _Parsed("pattern", lambda text: read_json(text) if text.startswith('["') else [text])
 POINTS = _Parsed("points", lambda text: _points(text, read_integer))
 FLOAT_POINTS = _Parsed("points", lambda text: _points(text, _float))
 ASSIGNMENTS = _Parsed("name=n,...", _assignments)

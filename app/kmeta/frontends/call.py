@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from kmeta.analysis.accesses.search import Search
 from kmeta.core.errors import KmetaError, malformed
@@ -47,6 +47,7 @@ class Call:
     arguments: Sequence[Passed]
     grid: Triple
     block: Triple | None = None
+    cluster: Triple = (1, 1, 1)
     dynamic_shared_bytes: int = 0
 
 
@@ -64,7 +65,14 @@ class Code(ABC):
     # What a proof leaves out, as a sentence for reports.
     LIMITS: ClassVar[str]
 
+    # Whether the runtime drops a launch whose grid is empty.
+    SKIPS_EMPTY_GRID: ClassVar[bool] = False
+
     name: str
+
+    def declared(self) -> dict[str, Any]:
+        """What the code states of itself, as the fields of a compiled kernel."""
+        return {}
 
     def argument_names(self, descriptor_ranks: Sequence[int]) -> Sequence[str | None]:
         """The names that the code has for arguments, of which some may be descriptors."""

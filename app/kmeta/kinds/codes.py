@@ -2,5 +2,8 @@
 
 from kmeta.core.findings import Codes
 
-CODES = Codes(errors=["over_budget", "zero_element_size"], warnings=["left_behind", "type_assumed"])
+CODES = Codes(
+    errors=["launch_refused", "over_budget", "zero_element_size"],
+    warnings=["left_behind", "type_assumed"],
+)
 finding = CODES.finding

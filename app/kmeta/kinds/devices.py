@@ -1,14 +1,15 @@
-"""The devices that kmeta knows by name. docs/devices.md gives each figure's source."""
+"""A device as a request gives it: by name, or by its figures."""
 
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from kmeta.analysis.chips import CHIPS, MAX_BLOCK_THREADS, chip_name
 from kmeta.core.errors import malformed
 from kmeta.core.findings import Finding
 from kmeta.core.integers import Positive, UInt64
-from kmeta.core.model import Maybe, Model
-from kmeta.core.text import quoted, suggestion
+from kmeta.core.model import Maybe, Model, Text
+from kmeta.core.text import quoted
 from kmeta.kinds.codes import finding
 
 
@@ -19,6 +20,26 @@ class Device(Model):
     base_alignment: Maybe[Positive] = Field(
         default=None, description="Bytes that a sub-buffer's origin must be a multiple of."
     )
+
+    max_threads: Maybe[Positive] = Field(default=None, description="In one block.")
+    architecture: Maybe[Text] = Field(
+        default=None, description="A known device, which gives its rules and the figures left out."
+    )
+
+    def model_post_init(self, _: object, /) -> None:
+        if self.architecture is not None:
+            chip = CHIPS[name := _known_chip(self.architecture)]
+            figures = {
+                "local_memory_size": chip.local_memory_size,
+                "base_alignment": chip.base_alignment,
+                "max_threads": chip.vendor and MAX_BLOCK_THREADS,
+            }
+            given = {field: value for field, value in self if value is not None}
+            self._normalise(**figures | given | {"architecture": name})
+
+    @property
+    def vendor(self) -> str | None:
+        return None if self.architecture is None else CHIPS[self.architecture].vendor
 
     def over_budget(
         self, needed_bytes: int, path: str, *, native_error: str | None = None
@@ -34,29 +55,19 @@ class Device(Model):
         return [finding("over_budget", path, message, witness, native_error=native_error)]
 
 
-DEVICE_FIGURES: dict[str, dict[str, int]] = {
-    "cuda": {"local_memory_size": 49_152},
-    "sm_75": {"local_memory_size": 65_536},
-    "sm_80": {"local_memory_size": 166_912},
-    "sm_86": {"local_memory_size": 101_376},
-    "sm_89": {"local_memory_size": 101_376},
-    "sm_90": {"local_memory_size": 232_448},
-    "gfx90a": {"local_memory_size": 65_536},
-    "gfx942": {"local_memory_size": 65_536},
-    "opencl": {"local_memory_size": 32_768, "base_alignment": 128},
-}
+def _known_chip(spelling: object) -> str:
+    if not isinstance(spelling, str) or (name := chip_name(spelling)) is None:
+        # No "did you mean": the nearest name is another chip, with other figures.
+        known = ", ".join(name for one, chip in CHIPS.items() for name in (one, *chip.products))
+        raise malformed(
+            f"unknown device {quoted(spelling)}; known: {known}; "
+            'or give {"local_memory_size": BYTES}'
+        )
+    return name
 
 
 def _look_up(value: object) -> object:
-    if isinstance(value, dict | Device):
-        return value
-    if not isinstance(value, str) or value.lower() not in DEVICE_FIGURES:
-        # No "did you mean": the nearest name is another chip, with other figures.
-        known = suggestion("", DEVICE_FIGURES)
-        raise malformed(
-            f'unknown device {quoted(value)}; {known}; or give {{"local_memory_size": BYTES}}'
-        )
-    return DEVICE_FIGURES[value.lower()]
+    return value if isinstance(value, dict | Device) else {"architecture": _known_chip(value)}
 
 
 DeviceOrName = Annotated[Device, BeforeValidator(_look_up, json_schema_input_type=Device | str)]

@@ -14,6 +14,7 @@ from kmeta.analysis.accesses.verdicts import AccessVerdict
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
 from kmeta.core.layout import Layout
+from kmeta.core.limits import MAX_BODY_BYTES
 from kmeta.core.model import Model
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.devices import Device
@@ -54,6 +55,10 @@ class Document(Model):
     model_config = ConfigDict(json_schema_extra=_require_kind)
 
     MAGIC: ClassVar[str]
+    # As JSON, for the operations that have the usual limit.
+    MAX_FILE_BYTES: ClassVar[int] = MAX_BODY_BYTES
+    # Ends the refusal to save one that is too large.
+    SHRINKING: ClassVar[str] = ""
 
     kind: str
 
@@ -77,7 +82,10 @@ class Document(Model):
         """The blob. Equal documents give equal bytes."""
         fields = _stored_form(self)
         del fields["kind"]
-        return write_frame(self.MAGIC, fields)
+        try:
+            return write_frame(self.MAGIC, fields)
+        except KmetaError as refusal:
+            raise KmetaError(refusal.code, refusal.detail + self.SHRINKING) from None
 
     @classmethod
     def from_bytes(cls, blob: bytes | bytearray | memoryview) -> Self:

@@ -10,12 +10,14 @@ from kmeta.kinds.beignet.program import GbeProgram
 from kmeta.kinds.document import Document
 from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.launch.model import Launch
+from kmeta.kinds.module.model import Module
 from kmeta.kinds.strided import Croppable, Derived, Strided, left_behind
 from kmeta.kinds.union import ByKind
+from kmeta.wire.binaries import binary_format
 from kmeta.wire.formats import as_bytes, looks_like_text, parse_json
 from kmeta.wire.reader import Reader, damaged
 
-AllKinds = ArgumentKinds | GbeProgram | Kernel | Launch
+AllKinds = ArgumentKinds | GbeProgram | Kernel | Launch | Module
 AnyDocument = Annotated[AllKinds, ByKind()]
 
 KINDS: dict[str, type[Document]] = {kind.kind_name(): kind for kind in get_args(AllKinds)}
@@ -56,13 +58,22 @@ def read_blob(reader: Reader) -> Document:
             return kind.read_blob(reader)
     head = reader.data[:8]
     found = quoted(head) if head else "no bytes at all"
-    if head.lstrip().startswith(b"{"):
+    if (binary := binary_format(reader.data)) is not None:
+        found += f", which is compiled code ({binary}); scan reads that"
+    elif head.lstrip().startswith(b"{"):
         found += ", which looks like JSON"
     raise damaged("/magic_begin", 0, "the magic of a kmeta or Beignet blob", found)
 
 
 def is_blob(data: bytes) -> bool:
     return any(kind.claims_blob(data) for kind in KINDS.values()) or not looks_like_text(data)
+
+
+def max_file_bytes(data: object) -> int:
+    """Of a parsed document, or of a result that holds one."""
+    doc = data.get("doc", data) if isinstance(data, dict) else None
+    kind = str(doc.get("kind")).lower() if isinstance(doc, dict) else ""
+    return KINDS.get(kind, Document).MAX_FILE_BYTES
 
 
 def read_document(content: bytes | str) -> Document:

@@ -4,13 +4,29 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kmeta.core.budget import Budget
+from kmeta.core.errors import KmetaError
 from kmeta.core.model import refuse_sets
+from kmeta.core.text import quoted
 from kmeta.kinds.document import Document
-from kmeta.operations import memory, offsets, runtimes, storage, table, tiles, validation, views
+from kmeta.kinds.module.selection import Selection
+from kmeta.operations import (
+    memory,
+    modules,
+    offsets,
+    runtimes,
+    storage,
+    table,
+    tiles,
+    validation,
+    views,
+)
 from kmeta.operations.operation import Operation
+from kmeta.wire.formats import as_bytes
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -50,6 +66,9 @@ class Calls(ABC):
     @abstractmethod
     def devices(self) -> DevicesResult:
         """The devices that can be given by name."""
+
+    @abstractmethod
+    def _scan(self, source: bytes | Path, selection: Selection) -> modules.ScanResult: ...
 
     def _call(self, function: Callable[[Any], Answer], data: object) -> Answer:
         if isinstance(data, dict):
@@ -129,6 +148,44 @@ class Calls(ABC):
     ) -> DrawResult:
         """An SVG picture of a view, with a box highlighted, or of a kernel's arguments."""
         return self._call(memory.draw, {"doc": doc, "min": min, "extent": extent})
+
+    def scan(
+        self,
+        source: bytes | str | PathLike[str],
+        *,
+        target: str | Sequence[str] | None = None,
+        match: str | Sequence[str] | None = None,
+    ) -> modules.ScanResult:
+        """The kernels of a compiled file, given as its bytes or its path, or of a folder.
+
+        `target` keeps those targets. `match` is a part of a name, or a shell pattern for one.
+        """
+        given = Path(source) if isinstance(source, str | PathLike) else as_bytes(source)
+        try:
+            return self._scan(given, Selection(target, match))
+        except OSError as error:
+            detail = f"cannot read {quoted(str(error.filename or source))}: {error.strerror}"
+            raise KmetaError("not_found", detail) from None
+
+    def occupancy(
+        self,
+        doc: Doc,
+        *,
+        device: str | Device | Fields | None = None,
+        block: int | None = None,
+        dynamic_shared_bytes: int | None = None,
+    ) -> modules.OccupancyResult:
+        """How much of each kernel of a module a device holds at a time, with `block` in threads."""
+        fields = {"doc": doc, "device": device, "block": block}
+        return self._call(
+            modules.occupancy, {**fields, "dynamic_shared_bytes": dynamic_shared_bytes}
+        )
+
+    def compare(
+        self, doc: Doc, baseline: Doc, *, allow: Sequence[str] = ()
+    ) -> modules.CompareResult:
+        """What got worse from `baseline` to `doc`, but for the kernels that `allow` matches."""
+        return self._call(modules.compare, {"doc": doc, "baseline": baseline, "allow": allow})
 
     def tile(
         self, doc: Doc, *, device: str | Device | Fields | None = None, copies: int = 1
@@ -224,6 +281,9 @@ class LocalCalls(Calls):
     def run(self, operation: Operation, data: object) -> Any:
         with Budget():
             return operation.run(data)
+
+    def _scan(self, source: bytes | Path, selection: Selection) -> modules.ScanResult:
+        return modules.scan_locally(source, selection)
 
     def devices(self) -> DevicesResult:
         """The devices that can be given by name."""

@@ -11,6 +11,7 @@ from kmeta.kinds.codes import CODES as SHARED_CODES
 from kmeta.kinds.halide.codes import CODES as HALIDE_CODES
 from kmeta.kinds.kernel.codes import CODES as KERNEL_CODES
 from kmeta.kinds.launch.codes import CODES as LAUNCH_CODES
+from kmeta.kinds.module.codes import CODES as MODULE_CODES
 from kmeta.kinds.sycl.codes import CODES as SYCL_CODES
 
 SEVERITY_BY_CODE: dict[str, Severity] = {
@@ -21,6 +22,7 @@ SEVERITY_BY_CODE: dict[str, Severity] = {
         KERNEL_CODES,
         LAUNCH_CODES,
         ACCESS_CODES,
+        MODULE_CODES,
         HALIDE_CODES,
         SYCL_CODES,
         ACL_CODES,

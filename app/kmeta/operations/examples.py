@@ -30,3 +30,7 @@ IMAGE = {
     "sampler": {"addressing": "repeat", "coordinates": "normalized", "filtering": "linear"},
 }
 CROP = {"doc": BUFFER, "min": [8, 8], "extent": [64, 64]}
+_COMPILED = {"name": "blur", "format": "cubin", "target": "sm_90", "registers": 72, "spills": 0}
+MODULE = {"kind": "module", "kernels": [_COMPILED]}
+LATER_MODULE = {"kind": "module", "kernels": [{**_COMPILED, "registers": 96, "spills": 4}]}
+PTX = b".version 8.0\n.target sm_90\n.entry fill(.param .u64 out, .param .u32 n) { ret; }\n"

@@ -10,13 +10,14 @@ from kmeta.wire.formats import as_bytes
 class Operation:
     """A function, whose name, docstring and annotations say all but how much input it takes.
 
-    `example` is a request that runs. For an operation that takes a blob, it is one for `encode`.
+    `example` is a request that runs. For an operation that takes a blob, it is the bytes or a
+    request for `encode`.
     """
 
     def __init__(
         self,
         function: Callable[[Any], Any],
-        example: dict[str, Any],
+        example: dict[str, Any] | bytes,
         *,
         max_body_bytes: int = MAX_BODY_BYTES,
         max_packed_bytes: int = 0,

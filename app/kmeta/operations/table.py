@@ -1,9 +1,20 @@
 """The table that the routes, the batch call, the client and the published schemas come from."""
 
 from kmeta.core.limits import MAX_BLOB_BYTES, MAX_DOCUMENT_BODY_BYTES, MAX_PACKED_POINT_BYTES
-from kmeta.operations import memory, offsets, runtimes, storage, tiles, validation, views
+from kmeta.operations import memory, modules, offsets, runtimes, storage, tiles, validation, views
 from kmeta.operations.batching import BatchRequest, BatchResult, run_batch
-from kmeta.operations.examples import ARRAY, BUFFER, CROP, DISPATCH, IMAGE, MATMUL, TENSOR
+from kmeta.operations.examples import (
+    ARRAY,
+    BUFFER,
+    CROP,
+    DISPATCH,
+    IMAGE,
+    LATER_MODULE,
+    MATMUL,
+    MODULE,
+    PTX,
+    TENSOR,
+)
 from kmeta.operations.operation import Operation
 
 
@@ -32,6 +43,15 @@ OPERATIONS = {
         Operation(memory.overlap, {"doc": ARRAY, "other": {**ARRAY, "byte_offset": 1996}}),
         Operation(views.convert, {"doc": ARRAY, "to": "buffer"}),
         Operation(memory.draw, CROP),
+        Operation(modules.scan, PTX, max_body_bytes=MAX_DOCUMENT_BODY_BYTES),
+        Operation(
+            modules.occupancy, {"doc": MODULE, "block": 256}, max_body_bytes=MAX_DOCUMENT_BODY_BYTES
+        ),
+        Operation(
+            modules.compare,
+            {"doc": LATER_MODULE, "baseline": MODULE},
+            max_body_bytes=2 * MAX_DOCUMENT_BODY_BYTES,
+        ),
         Operation(tiles.tile, {"doc": MATMUL, "device": "sm_86", "copies": 2}),
         Operation(
             tiles.fit,

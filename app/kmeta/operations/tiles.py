@@ -4,10 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from kmeta.analysis.chips import CHIPS
 from kmeta.core.integers import Positive
 from kmeta.core.limits import MAX_FIT_COMBINATIONS, MAX_LOOPS
-from kmeta.core.model import Maybe, Result, Text, at_most
-from kmeta.kinds.devices import DEVICE_FIGURES, DeviceOrName
+from kmeta.core.model import Maybe, Result, Text, added, at_most
+from kmeta.kinds.devices import DeviceOrName
 from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.kernel.tiles import FitResult, TileResult, fitting_tile_sizes, kernel_tiles
 from kmeta.kinds.registry import require
@@ -47,6 +48,7 @@ class NamedDevice(Result):
     name: str
     local_memory_size: int
     base_alignment: int | None = None
+    products: list[str] = added([], "Other names for it.")
 
 
 class DevicesResult(Result):
@@ -56,5 +58,8 @@ class DevicesResult(Result):
 
 
 def devices() -> DevicesResult:
-    named = [{"name": name, **figures} for name, figures in DEVICE_FIGURES.items()]
+    named = [
+        {"name": name, "base_alignment": chip.base_alignment, **chip._asdict()}
+        for name, chip in CHIPS.items()
+    ]
     return DevicesResult.from_data({"devices": named})

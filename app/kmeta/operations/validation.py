@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
@@ -33,20 +33,12 @@ class ValidateRequest(DocumentRequest):
     )
 
 
-class ValidateResult(Result):
-    """The verdict on a document."""
+class Verdict(Result):
+    """A result that can be asserted."""
 
-    valid: bool = Field(description="No finding is an error, as `strict` and `ignore` count them.")
-    proved: Maybe[bool] = Field(
-        default=None,
-        description="For code: no error and nothing left open, whatever is ignored.",
-    )
-    findings: list[Finding]
-    accesses: Maybe[list[AccessVerdict]] = Field(
-        default=None, description="For a launch with code, in the code's order."
-    )
-    native_error: str | None = Field(description="What upstream raises first.")
-    omitted_findings: Maybe[int] = Field(default=None, description="Those past 1,000 of one code.")
+    if TYPE_CHECKING:
+        valid: bool
+        findings: list[Finding]
 
     def __bool__(self) -> bool:
         """So that `assert kmeta.validate(doc)` means what it says."""
@@ -60,6 +52,22 @@ class ValidateResult(Result):
         for one in sorted(self.findings, key=lambda one: one.severity != "error"):
             yield None, f"{one.code}: {one.message}"
         yield "valid", self.valid
+
+
+class ValidateResult(Verdict):
+    """The verdict on a document."""
+
+    valid: bool = Field(description="No finding is an error, as `strict` and `ignore` count them.")
+    proved: Maybe[bool] = Field(
+        default=None,
+        description="For code: no error and nothing left open, whatever is ignored.",
+    )
+    findings: list[Finding]
+    accesses: Maybe[list[AccessVerdict]] = Field(
+        default=None, description="For a launch with code, in the code's order."
+    )
+    native_error: str | None = Field(description="What upstream raises first.")
+    omitted_findings: Maybe[int] = Field(default=None, description="Those past 1,000 of one code.")
 
 
 def passes(findings: Iterable[Finding], *, strict: bool, ignore: Container[str]) -> bool:

@@ -70,8 +70,11 @@ def schema_files() -> dict[str, str]:
 
 def _post(operation: Operation, references: _References) -> dict[str, Any]:
     example = operation.example
+    body: dict[str, Any]
     if operation.takes_blob:
-        digits = OPERATIONS["encode"].run(example).hex()
+        digits = (
+            example if isinstance(example, bytes) else OPERATIONS["encode"].run(example)
+        ).hex()
         schema = {"type": "string", "description": "The blob in hexadecimal."}
         body = {"text/plain": {"schema": schema, "example": digits}, **_BLOB_CONTENT}
     else:

@@ -51,9 +51,13 @@ def looks_like_text(data: bytes | bytearray) -> bool:
     return b"\0" not in data[:16] or json.detect_encoding(data) != "utf-8"
 
 
-def parse_json(data: bytes | bytearray) -> Any:
+def check_json_size(data: bytes | bytearray) -> None:
     if len(data) > MAX_PARSED_VALUES:
         _check_value_count(sum(map(data.count, (b",", b"[", b"{"))))
+
+
+def parse_json(data: bytes | bytearray) -> Any:
+    check_json_size(data)
     try:
         return _JSON.decode(decode_text(data))
     except KmetaError:

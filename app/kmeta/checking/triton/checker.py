@@ -58,8 +58,8 @@ class Checker:
     def capture(self) -> Iterator[list[Launch]]:
         """Gives a list that fills with the distinct launches made inside. No kernel runs."""
         examiner = self._examiner()
-        recorder = Recorder(examiner)
-        with skipping_launches(recorder.record, "cuda", 90, 32):
+        recorder, device = Recorder(examiner), self._request.device
+        with skipping_launches(recorder.record, device.architecture if device else None):
             yield recorder.launches
         if recorder.launches:
             examiner.hints.check_all_met()

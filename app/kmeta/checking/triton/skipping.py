@@ -16,9 +16,12 @@ from typing import Any
 from unittest.mock import patch
 from weakref import WeakKeyDictionary
 
+from kmeta.analysis.chips import sm_number
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.checking.triton.tensors import with_stand_ins
 from kmeta.core.errors import KmetaError
+from kmeta.kinds.module.selection import Selection
+from kmeta.operations.modules import scan_locally
 
 Listener = Callable[[Any, Sequence[int], Sequence[Any]], None]
 
@@ -96,6 +99,10 @@ class _SkippedKernel:
     def metadata(self) -> Any:
         return self._whole.metadata
 
+    @property
+    def n_regs(self) -> int | None:
+        return scan_locally(self._whole.kernel, Selection(None, None)).doc.kernels[0].registers
+
 
 def _first_stage(src: Any, target: Any, given: dict[str, Any]) -> str:
     from triton._C.libtriton import ir
@@ -152,16 +159,21 @@ def _run_every_config(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
     return kernels[-1]
 
 
+def _target_of(chip: str) -> tuple[str, int | str, int]:
+    """Triton's backend, architecture and warp size."""
+    if chip.startswith("gfx"):
+        return "hip", chip, 64 if chip.startswith("gfx9") else 32
+    return "cuda", sm_number(chip) or 90, 32
+
+
 @contextmanager
-def skipping_launches(
-    listener: Listener, backend: str, arch: int | str, warp: int
-) -> Iterator[None]:
+def skipping_launches(listener: Listener, chip: str | None) -> Iterator[None]:
     triton = load_triton()
     with naming_untested_release(triton), ExitStack() as stack:
         from triton.backends.compiler import GPUTarget
         from triton.runtime import Autotuner, JITFunction, driver
 
-        stand_in = _Driver(GPUTarget(backend, arch, warp))
+        stand_in = _Driver(GPUTarget(*_target_of(chip or "")))
         real_run = getattr(JITFunction.run, "real_run", JITFunction.run)
 
         def run(function: Any, /, *args: Any, **kwargs: Any) -> Any:

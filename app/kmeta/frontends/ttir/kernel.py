@@ -23,6 +23,7 @@ class TritonCode(Code):
         "Not checked: the values that are computed, reads of unwritten memory, races between a "
         "read and a write, and a wrong stride that still lands on elements."
     )
+    SKIPS_EMPTY_GRID = True
 
     def __init__(self, text: str, name: str | None) -> None:
         self._functions: dict[str, Op] = {}

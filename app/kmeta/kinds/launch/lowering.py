@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kmeta.analysis.accesses.search import Search
+from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.layout import Layout
 from kmeta.core.memory import Apart, Same, relate
 from kmeta.frontends.call import Call, Code, HostDescriptor, Passed, Triple
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument, Passable, StructField
+from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.symbolic.access import Contents, Region, Translation
 
 
@@ -17,7 +19,26 @@ def triple(extents: Sequence[int]) -> Triple:
     return x, y, z
 
 
-def lowered(launch: Launch) -> Call:
+def compiled_kernel(launch: Launch, code: Code | None) -> CompiledKernel:
+    """What the launch says of its kernel, over what the code declares."""
+    given = {} if launch.compiled is None else launch.compiled.model_dump()
+    try:
+        return CompiledKernel.from_data({**(code.declared() if code else {}), **given})
+    except KmetaError as refusal:
+        raise malformed(f"the kernel's bounds make no sense: {refusal.detail}", "/code") from None
+
+
+def running_block(launch: Launch, kernel: CompiledKernel) -> Triple | None:
+    """A block of one thread runs the kernel's required block."""
+    block = None if launch.block is None else triple(launch.block)
+    return (
+        triple(kernel.required_block)
+        if kernel.required_block and block in (None, (1, 1, 1))
+        else block
+    )
+
+
+def lowered(launch: Launch, kernel: CompiledKernel) -> Call:
     """Each view must make sense."""
     arguments: list[Passed] = []
     fields: list[Passed] = []
@@ -29,8 +50,12 @@ def lowered(launch: Launch) -> Call:
             descriptor = described and HostDescriptor(described.shape, described.strides)
             members = None if part.fields is None else fields
             arguments.append(_passed(name, path, part, descriptor=descriptor, fields=members))
-    block = None if launch.block is None else triple(launch.block)
-    return Call(arguments, triple(launch.grid), block, launch.dynamic_shared_bytes)
+    given = launch.cluster if launch.cluster and all(launch.cluster) else None
+    grid, cluster = triple(launch.grid), triple(kernel.cluster or given or [1])
+    if kernel.grid_in_clusters:
+        grid = triple([extent * size for extent, size in zip(grid, cluster, strict=True)])
+    dynamic_bytes = launch.dynamic_shared_bytes or kernel.dynamic_shared_bytes or 0
+    return Call(arguments, grid, running_block(launch, kernel), cluster, dynamic_bytes)
 
 
 def _passed(name: str, path: str, part: Passable, **more: Any) -> Passed:

@@ -9,11 +9,12 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
 from kmeta.core.integers import UInt64
 from kmeta.core.layout import StrayElement
-from kmeta.core.limits import MAX_ARGUMENTS, MAX_CODE_CHARS
+from kmeta.core.limits import MAX_ARGUMENTS, MAX_CODE_CHARS, MAX_DOCUMENT_BODY_BYTES
 from kmeta.core.model import AnyCase, Flag, Maybe, Text, at_most
 from kmeta.kinds.document import Judgement, Target
 from kmeta.kinds.launch.numbers import is_number
 from kmeta.kinds.launch.parts import LaunchArgument, Passable, as_argument
+from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.kinds.names import check_unique
 from kmeta.kinds.with_arguments import NamedArgument, WithArguments
 
@@ -32,6 +33,7 @@ class Launch(WithArguments):
     """Real code with its real arguments. `validate` checks all that it has enough for."""
 
     MAGIC = "LNCH"
+    MAX_FILE_BYTES = MAX_DOCUMENT_BODY_BYTES
 
     kind: AnyCase[Literal["launch"]] = "launch"
     code: Maybe[Annotated[str, Field(strict=True, max_length=MAX_CODE_CHARS)]] = Field(
@@ -40,6 +42,7 @@ class Launch(WithArguments):
     name: Maybe[Text] = Field(
         default=None, description="The kernel's name, or a part of it that fits only one."
     )
+    compiled: Maybe[CompiledKernel] = Field(default=None, description="One kernel of a module.")
     grid: Extents
     block: Maybe[Extents] = Field(default=None, description="In threads. Triton needs none.")
     dynamic_shared_bytes: UInt64 = 0

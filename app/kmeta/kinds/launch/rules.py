@@ -9,10 +9,12 @@ from kmeta.core.budget import OutOfWorkError, WorkLimit
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
 from kmeta.core.limits import LAUNCH_SECONDS
-from kmeta.frontends.call import Call, Code
+from kmeta.frontends import passing
+from kmeta.frontends.call import Call, Code, Mismatch
 from kmeta.kinds.document import Judgement, Target
+from kmeta.kinds.launch import limits
 from kmeta.kinds.launch.codes import finding
-from kmeta.kinds.launch.lowering import lowered, regions_in, translated
+from kmeta.kinds.launch.lowering import compiled_kernel, lowered, regions_in, translated
 from kmeta.kinds.launch.model import Launch
 from kmeta.symbolic.access import Translation
 from kmeta.symbolic.terms import TooDeepError
@@ -28,16 +30,19 @@ def judged(launch: Launch, target: Target) -> Judgement:
 
 
 def _judged(launch: Launch, code: Code | None, target: Target) -> Judgement:
-    findings = list(_document_findings(launch, target))
-    if code is None:
-        return Judgement(findings)
+    findings, kernel = list(_document_findings(launch, target)), compiled_kernel(launch, code)
+    skips_empty = code is not None and code.SKIPS_EMPTY_GRID
+    if target.device and (refused := limits.refusal(launch, kernel, target.device, skips_empty)):
+        findings.insert(0, refused)
     if not all(part.doc.lower().makes_sense for *_, part in launch.parts() if part.doc):
         return _unjudged(code, findings, "an argument's layout makes no sense")
-    call = lowered(launch)
-    if mismatches := list(code.mismatches(call)):
+    call = lowered(launch, kernel)
+    if mismatches := _mismatches(launch, code, call):
         for path, message, name in mismatches:
             findings.append(finding("arguments_differ", path, message, {"argument": name}))
         return _unjudged(code, findings, "the arguments do not suit the code")
+    if code is None:
+        return Judgement(findings)
     whole = {path for _, path, part in launch.parts() if part.fully_written}
     with WorkLimit(LAUNCH_SECONDS):
         more, accesses = _proof(code, call, whole)
@@ -51,7 +56,19 @@ def _document_findings(launch: Launch, target: Target) -> Iterator[Finding]:
             yield from (one.moved(f"{path}/doc") for one in found)
 
 
-def _unjudged(code: Code, findings: list[Finding], reason: str) -> Judgement:
+def _mismatches(launch: Launch, code: Code | None, call: Call) -> list[Mismatch]:
+    """Code knows its parameters best: Triton's binaries have some that a launch does not give."""
+    if code is not None:
+        return list(code.mismatches(call))
+    if launch.arguments is None or launch.compiled is None or launch.compiled.arguments is None:
+        return []
+    parameters = [(one.size, one.kind) for one in launch.compiled.arguments]
+    return list(passing.mismatches(parameters, call.arguments))
+
+
+def _unjudged(code: Code | None, findings: list[Finding], reason: str) -> Judgement:
+    if code is None:
+        return Judgement(findings)
     return Judgement(findings, proof.unjudged(code.untranslated(reason), reason))
 
 
@@ -81,7 +98,8 @@ class Usage(NamedTuple):
 
 
 def usage_of(launch: Launch) -> Usage:
-    code, call = launch.parsed_code(), lowered(launch)
+    code = launch.parsed_code()
+    call = lowered(launch, compiled_kernel(launch, code))
     names = {region.name for region in regions_in(call)}
     if code is None or any(code.mismatches(call)):
         return Usage(names, names)

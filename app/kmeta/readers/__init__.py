@@ -1,0 +1,1 @@
+"""Readers of compilers' files, one for each format."""

@@ -1,0 +1,88 @@
+"""What a scan has found so far, and what it may still spend."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import pycxxfilt
+
+from kmeta.core.budget import checkpoint
+from kmeta.core.errors import KmetaError
+from kmeta.core.limits import MAX_EXPANDED_ENTRY_BYTES, MAX_MODULE_KERNELS, MAX_SYMBOL_CHARS
+from kmeta.core.text import mebibytes
+from kmeta.kinds.module.model import Module
+from kmeta.kinds.module.parts import CompiledArgument, CompiledKernel, UnreadCode
+from kmeta.kinds.module.selection import Selection
+from kmeta.readers.piece import Piece
+
+# With -rdc, nvcc puts a text of this many characters before an internal kernel's name.
+_STATIC_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
+# The demangler recurses on the C stack. Real names reach 2,500 characters.
+_MAX_DEMANGLED_CHARS = 8_192
+
+
+class Harvest:
+    def __init__(self, selection: Selection, max_expanded_bytes: int | None = None) -> None:
+        self.selection = selection
+        self.kernels: list[CompiledKernel] = []
+        self._unread: dict[tuple[str, str | None], None] = {}
+        self._max_expanded_bytes, self._expanded_bytes = max_expanded_bytes, 0
+        # A library has each name once for every target.
+        self._demangled: dict[str, str | None] = {}
+
+    def takes(self, name: str) -> bool:
+        checkpoint()
+        if name not in self._demangled:
+            self._demangled[name] = _demangled(name)
+        return self.selection.takes_name(name, self._demangled[name])
+
+    def add(self, source: Piece, fields: dict[str, Any], ptx: str | None = None) -> None:
+        """After `takes` has said yes to its name. `ptx` is for a harvest that wants the code."""
+        if len(self.kernels) >= MAX_MODULE_KERNELS:
+            detail = f"there are more than {MAX_MODULE_KERNELS:,} kernels{Module.SHRINKING}"
+            raise KmetaError("too_large", detail)
+        fields["demangled"] = self._demangled[fields["name"]]
+        try:
+            self.kernels.append(CompiledKernel.from_data(fields))
+        except KmetaError as refusal:
+            field = (refusal.path or "/kernel")[1:]
+            raise source.refusal(0, field, "a possible value", f"that {refusal.detail}") from None
+
+    def pass_over(self, code_format: str, target: str | None = None) -> None:
+        if target is None or self.selection.takes_target(target):
+            self._unread[code_format, target and target[:200]] = None
+
+    def allow_expansion(self, source: Piece, size_bytes: int) -> None:
+        self._expanded_bytes += size_bytes
+        most = self._max_expanded_bytes
+        if size_bytes > MAX_EXPANDED_ENTRY_BYTES:
+            limit = f"{mebibytes(MAX_EXPANDED_ENTRY_BYTES)} for one entry"
+        elif most is not None and self._expanded_bytes > most:
+            limit = f"{mebibytes(most)} for one request; scan the file locally"
+        else:
+            return
+        detail = f"compressed code would expand past the limit of {limit}"
+        raise KmetaError("too_large", detail, source.path, source.start)
+
+    def module(self) -> Module:
+        self.kernels.sort(key=lambda one: (one.format, one.target, one.name))
+        unread = [UnreadCode(format=name, target=target) for name, target in self._unread]
+        return Module(kernels=self.kernels, unread=unread)
+
+
+@lru_cache(maxsize=4_096)
+def plain_argument(offset: int, size: int) -> CompiledArgument:
+    """Kernels share these, since a library has hundreds of thousands and few differ."""
+    return CompiledArgument(offset=offset, size=size)
+
+
+def _demangled(name: str) -> str | None:
+    if prefix := _STATIC_PREFIX.match(name):
+        name = name[prefix.end() + int(prefix[1]) + 1 :]
+    if not name.startswith("_Z") or len(name) > _MAX_DEMANGLED_CHARS or not name.isascii():
+        return None
+    try:
+        plain = pycxxfilt.demangle(name)
+    except ValueError:
+        return None
+    return plain if plain and len(plain) <= MAX_SYMBOL_CHARS else None
