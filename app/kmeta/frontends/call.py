@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from kmeta.analysis.accesses.search import Search
 from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.symbols import bare_name, demangled
 from kmeta.core.text import clipped, quoted
 from kmeta.symbolic.access import Region, Translation
 from kmeta.symbolic.terms import Term
@@ -95,15 +96,20 @@ def bad_code(line_number: int, detail: str) -> KmetaError:
 
 
 def chosen_kernel(names: Sequence[str], wanted: str | None) -> str:
-    """The name itself, or the only one that it is a part of."""
+    """By its name, its name in the source, or a part of either, whichever first fits only one."""
     if wanted in names:
         return str(wanted)
-    fitting = [name for name in names if wanted is None or wanted in name]
+    fitting = list(names)
+    if wanted is not None:
+        fitting = [name for name in names if wanted in name or wanted in (demangled(name) or "")]
+        fitting = [name for name in fitting if bare_name(name) == wanted] or fitting
     if len(fitting) == 1:
         return fitting[0]
     if not names:
         raise malformed("the code has no kernel", "/code")
-    shown = [clipped(name, 200) for name in (fitting or names)[:_MAX_NAMES_LISTED]]
+    shown = [
+        clipped(demangled(name) or name, 200) for name in (fitting or names)[:_MAX_NAMES_LISTED]
+    ]
     if len(fitting or names) > len(shown):
         shown.append("…")
     if wanted is None:

@@ -5,7 +5,7 @@ from kmeta.symbolic.access import Region, regions_of
 from kmeta.symbolic.machine import limits
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.tables import looked_up
-from kmeta.symbolic.terms import Term, Unknown, Variable
+from kmeta.symbolic.terms import Term, Unknown, Variable, by_age
 
 
 def unknown_integer(bits: int, why: Unknown, loop_depth: int) -> Term:
@@ -46,3 +46,10 @@ def _element(region: Region | None, offset: Term, bits: int, loop_depth: int) ->
         return Variable(contents.least, contents.greatest, why, loop_depth).term
     table = dict(sorted(zip(region.layout.row_major_offsets(), contents.values, strict=True)))
     return looked_up(offset, tuple(table), tuple(table.values()))
+
+
+def untraced(address: Term) -> str:
+    """The doubt about an access whose pointer is in no region."""
+    unknowns = (variable.unknown for variable in by_age(address.variables))
+    source = next((f": it depends on {one.source}" for one in unknowns if one is not None), "")
+    return f"its pointer cannot be traced to one argument{source}"

@@ -6,6 +6,7 @@ from functools import lru_cache
 from kmeta.core.errors import malformed
 from kmeta.core.limits import MIB
 from kmeta.frontends.call import Code
+from kmeta.wire.binaries import PTX_START
 
 _TRITON = re.compile(r"^[ \t]*(module\b|tt\.func\b|#loc\d* = )", re.MULTILINE)
 _GPU_DIALECT = re.compile(r"^#\w+ = #(ttg|triton_gpu)\.", re.MULTILINE)
@@ -20,6 +21,10 @@ def read_code(text: str, name: str | None) -> Code:
 @lru_cache(maxsize=16)
 def _read(text: str, name: str | None) -> Code:
     text = text.removeprefix("\ufeff")
+    if PTX_START.match(text):
+        from kmeta.frontends.ptx.kernel import PtxCode
+
+        return PtxCode(text, name)
     if _GPU_DIALECT.search(text):
         raise malformed("this is a .ttgir, from a later stage; give the .ttir beside it", "/code")
     if _TRITON.search(text):

@@ -26,6 +26,10 @@ _VALUES = {0x19: "argument_bytes", 0x4C: "barriers"}
 _TRIPLES = {0x10: "required_block", 0x3D: "cluster"}
 _FLAGS = {0x3E: "cluster_required", 0x5B: "grid_in_clusters"}
 _ARCHITECTURE_SPECIFIC = 9
+_KNOWN = {
+    *(_REGISTERS, _STACK, _OWN_FRAME, _SMALL_PARAMETER, _LARGE_PARAMETER, _SPILL_MARKS),
+    *(_MAX_THREADS, _MAX_CLUSTER_BLOCKS, _ARCHITECTURE_SPECIFIC, *_VALUES, *_TRIPLES, *_FLAGS),
+}
 
 _UNKNOWN_STACK = 0xFFFFFFFF
 _RELOCATABLE, _LINKED = 1, 2
@@ -87,7 +91,8 @@ def _attributes(piece: Piece) -> Iterator[tuple[int, int, int]]:
     while at + _RECORD.size <= end:
         form, attribute, value = _RECORD.unpack_from(data, at)
         at += _RECORD.size
-        yield attribute, value, at
+        if attribute in _KNOWN:
+            yield attribute, value, at
         if form == _WITH_DATA:
             at += value
     if at != end:

@@ -1,24 +1,17 @@
 """What a scan has found so far, and what it may still spend."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
-import pycxxfilt
-
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError
-from kmeta.core.limits import MAX_EXPANDED_ENTRY_BYTES, MAX_MODULE_KERNELS, MAX_SYMBOL_CHARS
+from kmeta.core.limits import MAX_EXPANDED_ENTRY_BYTES, MAX_MODULE_KERNELS
+from kmeta.core.symbols import demangled
 from kmeta.core.text import mebibytes
 from kmeta.kinds.module.model import Module
 from kmeta.kinds.module.parts import CompiledArgument, CompiledKernel, UnreadCode
 from kmeta.kinds.module.selection import Selection
 from kmeta.readers.piece import Piece
-
-# With -rdc, nvcc puts a text of this many characters before an internal kernel's name.
-_STATIC_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
-# The demangler recurses on the C stack. Real names reach 2,500 characters.
-_MAX_DEMANGLED_CHARS = 8_192
 
 
 class Harvest:
@@ -33,11 +26,11 @@ class Harvest:
     def takes(self, name: str) -> bool:
         checkpoint()
         if name not in self._demangled:
-            self._demangled[name] = _demangled(name)
+            self._demangled[name] = demangled(name)
         return self.selection.takes_name(name, self._demangled[name])
 
-    def add(self, source: Piece, fields: dict[str, Any], ptx: str | None = None) -> None:
-        """After `takes` has said yes to its name. `ptx` is for a harvest that wants the code."""
+    def add(self, source: Piece, fields: dict[str, Any]) -> None:
+        """After `takes` has said yes to its name."""
         if len(self.kernels) >= MAX_MODULE_KERNELS:
             detail = f"there are more than {MAX_MODULE_KERNELS:,} kernels{Module.SHRINKING}"
             raise KmetaError("too_large", detail)
@@ -47,6 +40,9 @@ class Harvest:
         except KmetaError as refusal:
             field = (refusal.path or "/kernel")[1:]
             raise source.refusal(0, field, "a possible value", f"that {refusal.detail}") from None
+
+    def note_ptx(self, code: str, target: str, names: list[str]) -> None:
+        """For a harvest that wants the code itself."""
 
     def pass_over(self, code_format: str, target: str | None = None) -> None:
         if target is None or self.selection.takes_target(target):
@@ -74,15 +70,3 @@ class Harvest:
 def plain_argument(offset: int, size: int) -> CompiledArgument:
     """Kernels share these, since a library has hundreds of thousands and few differ."""
     return CompiledArgument(offset=offset, size=size)
-
-
-def _demangled(name: str) -> str | None:
-    if prefix := _STATIC_PREFIX.match(name):
-        name = name[prefix.end() + int(prefix[1]) + 1 :]
-    if not name.startswith("_Z") or len(name) > _MAX_DEMANGLED_CHARS or not name.isascii():
-        return None
-    try:
-        plain = pycxxfilt.demangle(name)
-    except ValueError:
-        return None
-    return plain if plain and len(plain) <= MAX_SYMBOL_CHARS else None

@@ -17,6 +17,7 @@ def read_ptx(piece: Piece, harvest: Harvest) -> None:
         if refusal.code != "malformed_request":
             raise
         raise piece.refusal(0, "ptx", "whole PTX", f"at {refusal.detail}") from None
+    harvest.note_ptx(original, text.target, [signature.name for signature in kernels])
     for signature in kernels:
         if harvest.takes(signature.name):
-            harvest.add(piece, {**signature.figures(), "target": text.target}, ptx=original)
+            harvest.add(piece, {**signature.figures(), "target": text.target})

@@ -9,6 +9,7 @@ from kmeta.symbolic.conditions import (
     Condition,
     NotNegative,
     at_most,
+    either,
     equal,
     not_negative,
 )
@@ -65,6 +66,12 @@ def select(condition: Condition, if_so: Term, if_not: Term) -> Term:
         shared = weighted_sum(0, origins)
         return shared + select(condition, if_so - shared, if_not - shared)
     return Select.of(condition, if_so, if_not).term
+
+
+def chosen(condition: Condition, if_so: Any, if_not: Any) -> Any:
+    """Between two terms, or between two conditions."""
+    choose: Callable[..., Any] = either if isinstance(if_so, Condition) else select
+    return choose(condition, if_so, if_not)
 
 
 def least(left: Term, right: Term) -> Term:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from kmeta.checking.hints import Hints
 from kmeta.checking.report import LaunchError, Report, conclude
 from kmeta.checking.triton.examiner import Examiner
 from kmeta.checking.triton.guard import Guard
-from kmeta.checking.triton.hints import Hints
 from kmeta.checking.triton.recorder import Recorder
 from kmeta.checking.triton.skipping import skipping_launches
 from kmeta.kinds.devices import Device

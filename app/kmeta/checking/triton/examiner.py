@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kmeta.checking.contents import contents_of, holds_integers
-from kmeta.checking.triton.hints import Hints
+from kmeta.checking.hints import Hints
 from kmeta.checking.triton.launches import Given
 from kmeta.checking.triton.tensors import source_of
 from kmeta.kinds.array.model import Array

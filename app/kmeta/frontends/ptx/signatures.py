@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ _HEAD = re.compile(
     r"(?:\(([^(){}]*+)\))?((?:\.pragma[^;{}]*+;|[^{};()])*+)([{;])"
 )
 _DECLARATION = re.compile(r"(.*\s)([\w$%]++)\s*+((?:\[\s*+\w*+\s*+\]\s*+)*+)", re.DOTALL)
-_TYPE = re.compile(r"\.(?:[bsuf]|bf)(8|16|32|64|128)(x2)?\b")
+_TYPE = re.compile(r"\.([bsuf]|bf)(8|16|32|64|128)(x2)?\b")
 _DIRECTIVE = re.compile(r"\.(\w+)([\s\d,]*)")
 _BRACE = re.compile(r"[{}]")
 # Up to this, where an argument lies is the same on every GPU.
@@ -31,7 +32,8 @@ class Declaration(NamedTuple):
     size_bytes: int | None
     alignment_bytes: int
     is_array: bool
-    is_float: bool
+    # b, s, u or f.
+    type_letter: str
 
 
 class Signature(NamedTuple):
@@ -115,7 +117,7 @@ class PtxText:
     def _end_of_body(self, start: int) -> int:
         """Mostly the first brace at the start of a line, which saves visiting all the others."""
         end = self.text.find("\n}", start) + 1
-        has_no_head = end and not _START.search(self.text, start, end)
+        has_no_head = end and self.text.find(".entry", start, end) < 0
         if has_no_head and self.text.count("{", start, end) == self.text.count("}", start, end):
             return end
         depth = 1
@@ -131,17 +133,22 @@ class PtxText:
 
     def declaration(self, text: str, position: int) -> Declaration:
         found = _DECLARATION.fullmatch(text.strip())
-        # An alignment after .ptr is the pointee's.
-        words = found[1].partition(".ptr")[0] if found else ""
-        of_type = _TYPE.search(words)
-        if found and re.search(r"\.(tex|sampler|surf)ref\b", words):
-            return Declaration(found[2], 8, 8, False, False)
-        lengths = re.findall(r"\[\s*(\w*)", found[3]) if found else []
-        if not found or not of_type or not all(re.fullmatch(r"\d{0,12}", n) for n in lengths):
+        if not found or (shape := _shape(found[1], found[3])) is None:
             raise self.refusal(position, f"{quoted(text.strip())} is no declaration")
-        lanes = int(vector[1]) if (vector := re.search(r"\.v([248])\b", words)) else 1
-        item_bytes = int(of_type[1]) // 8 * lanes * (2 if of_type[2] else 1)
-        aligned = re.search(r"\.align\s+([1-9]\d{0,8})", words)
-        size = item_bytes * prod(map(int, lengths)) if all(lengths) else None
-        alignment = int(aligned[1]) if aligned else item_bytes
-        return Declaration(found[2], size, alignment, bool(lengths), "f" in of_type[0])
+        return Declaration(found[2], *shape)
+
+
+@lru_cache(maxsize=1_024)
+def _shape(words: str, brackets: str) -> tuple[int | None, int, bool, str] | None:
+    if re.search(r"\.(tex|sampler|surf)ref\b", words):
+        return 8, 8, False, "b"
+    # An alignment after .ptr is the pointee's.
+    words, lengths = words.partition(".ptr")[0], re.findall(r"\[\s*(\w*)", brackets)
+    of_type = _TYPE.search(words)
+    if not of_type or not all(re.fullmatch(r"\d{0,12}", length) for length in lengths):
+        return None
+    lanes = int(vector[1]) if (vector := re.search(r"\.v([248])\b", words)) else 1
+    item_bytes = int(of_type[2]) // 8 * lanes * (2 if of_type[3] else 1)
+    aligned = re.search(r"\.align\s+([1-9]\d{0,8})", words)
+    size = item_bytes * prod(map(int, lengths)) if all(lengths) else None
+    return size, int(aligned[1]) if aligned else item_bytes, bool(lengths), of_type[1][-1]

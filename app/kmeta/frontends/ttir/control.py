@@ -13,7 +13,7 @@ from kmeta.frontends.ttir.parser import read_parameters
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import VALUE, Block, Op, Parameter, split_outside_brackets
 from kmeta.frontends.ttir.types import BOOL
-from kmeta.frontends.ttir.values import Descriptor, Tensor, Value, chosen, constant
+from kmeta.frontends.ttir.values import Descriptor, Tensor, Value, chosen_value, constant
 from kmeta.symbolic.conditions import TRUE, Condition, any_path
 
 _TERMINATORS = {
@@ -120,7 +120,7 @@ def _merged(op: Op, ways: Sequence[Arrival], scope: Scope) -> list[Value]:
         if len(others) != len(values):
             raise op.refusal("gives different numbers of values on its paths")
         pairs = zip(others, values, strict=True)
-        values = [chosen(constant(BOOL, when), *pair, scope.opaque(op)) for pair in pairs]
+        values = [chosen_value(constant(BOOL, when), *pair, scope.opaque(op)) for pair in pairs]
     return values
 
 

@@ -12,7 +12,7 @@ from kmeta.frontends.loading import unknown_integer
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import Op
 from kmeta.frontends.ttir.types import BOOL, INT32, Type
-from kmeta.frontends.ttir.values import Cell, Tensor, Value, chosen, constant
+from kmeta.frontends.ttir.values import Cell, Tensor, Value, chosen_value, constant
 from kmeta.symbolic import machine
 from kmeta.symbolic.arithmetic import modulus, product
 from kmeta.symbolic.bits import BitOperation, bitwise
@@ -144,7 +144,7 @@ def _select(op: Op, scope: Scope) -> list[Value]:
         arms = [scope.tensor(op, name, of_type) for name in op.operands[1:]]
     elif of_type.kind != "descriptor" or condition_type.shape:
         return [otherwise]
-    return [chosen(condition, arms[0], arms[1], otherwise)]
+    return [chosen_value(condition, arms[0], arms[1], otherwise)]
 
 
 def _add_pointer(op: Op, scope: Scope) -> list[Value]:

@@ -20,7 +20,6 @@ from kmeta.frontends.ttir.values import (
     Opaque,
     Tensor,
     Value,
-    chosen_cell,
     constant,
     unknown_cell,
 )
@@ -28,7 +27,7 @@ from kmeta.symbolic.access import Region
 from kmeta.symbolic.arithmetic import product, quotient
 from kmeta.symbolic.conditions import Condition, at_most, below
 from kmeta.symbolic.machine import limits
-from kmeta.symbolic.selection import greatest
+from kmeta.symbolic.selection import chosen, greatest
 from kmeta.symbolic.terms import ZERO, Term, Unknown, Variable, variable_below
 
 _NAME = r"%[-\w.$#]+"
@@ -73,10 +72,10 @@ class _Carried:
         def compute(_: Lane, first: Cell, before: Cell, after: Cell) -> Cell:
             is_first = at_most(trip, 0)
             if not changes_in(after, self._depth):
-                return chosen_cell(is_first, first, after)
+                return chosen(is_first, first, after)
             later = unknown_cell(of_type, self._why, loop_depth)
             if of_type.is_bool:
-                return chosen_cell(is_first, first, later)
+                return chosen(is_first, first, later)
             if not changes_in(gain := after - before, self._depth):
                 return first + product(trip, gain)
             # A pointer that moves by some unknown amount still belongs to its array.
@@ -86,8 +85,8 @@ class _Carried:
                 and is_moved
                 and gain.variables.isdisjoint(before.variables)
             ):
-                return first + chosen_cell(is_first, ZERO, later)
-            return chosen_cell(is_first, first, later)
+                return first + chosen(is_first, ZERO, later)
+            return chosen(is_first, first, later)
 
         return compute
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from kmeta.frontends.loading import loaded
+from kmeta.frontends.loading import loaded, untraced
 from kmeta.frontends.ttir.integers import signed
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import VALUE, Op
@@ -18,7 +18,7 @@ from kmeta.symbolic.access import Access, regions_of
 from kmeta.symbolic.arithmetic import product
 from kmeta.symbolic.conditions import TRUE, Condition, all_of, equal, within
 from kmeta.symbolic.selection import select
-from kmeta.symbolic.terms import Term, by_age
+from kmeta.symbolic.terms import Term
 
 _UNMASKED = "give the access a mask, or check the grid and the sizes"
 _MASKED = "check its mask, the grid, and the sizes and strides that are passed"
@@ -33,7 +33,7 @@ def _record(
     for when, region, offset in regions_of(address):
         guard = scope.path & mask & when
         if region is None:
-            scope.doubt(op, _stray_pointer(offset), mask & when, is_write=is_write)
+            scope.doubt(op, untraced(offset), mask & when, is_write=is_write)
             continue
         meant_offset, meant_guard = walk.as_meant(offset), walk.as_meant(guard)
         wraps = ~equal(offset, meant_offset)
@@ -54,12 +54,6 @@ def _record(
             remedy=remedy,
         )
         scope.accesses.append(access)
-
-
-def _stray_pointer(address: Term) -> str:
-    unknowns = (variable.unknown for variable in by_age(address.variables))
-    source = next((f": it depends on {one.source}" for one in unknowns if one is not None), "")
-    return f"its pointer cannot be traced to one argument{source}"
 
 
 def _pointer_and_mask(op: Op, scope: Scope, mask_place: int | None) -> tuple[Tensor, Tensor] | None:

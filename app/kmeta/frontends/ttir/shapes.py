@@ -8,9 +8,10 @@ from math import prod
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import Op
 from kmeta.frontends.ttir.types import Type
-from kmeta.frontends.ttir.values import Cell, Lane, Tensor, Value, chosen_cell
+from kmeta.frontends.ttir.values import Cell, Lane, Tensor, Value
 from kmeta.symbolic.arithmetic import floor, modulus
 from kmeta.symbolic.conditions import below
+from kmeta.symbolic.selection import chosen
 from kmeta.symbolic.terms import ONE, ZERO, Term, Variable
 
 Rearrangement = Callable[[Op, Scope, Type, Type], list[Value]]
@@ -113,7 +114,7 @@ def _join(op: Op, scope: Scope, old: Type, new: Type) -> list[Value]:
     _expect(op, new.shape == (*old.shape, 2))
 
     def compute(lane: Lane, first: Cell, second: Cell) -> Cell:
-        return chosen_cell(below(lane[-1], 1), first, second)
+        return chosen(below(lane[-1], 1), first, second)
 
     return [Tensor(new, compute, scope.operands(op, old, old), lambda lane: lane[:-1])]
 

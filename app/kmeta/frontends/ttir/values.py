@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from kmeta.core.budget import check_work
 from kmeta.frontends.loading import unknown_integer
 from kmeta.frontends.ttir.types import Type
-from kmeta.symbolic.conditions import Condition, either, equal
-from kmeta.symbolic.selection import select
+from kmeta.symbolic.conditions import equal
+from kmeta.symbolic.selection import chosen
 from kmeta.symbolic.terms import Term, TooDeepError, Unknown, Variable
 
 Lane = tuple[Term, ...]
@@ -100,12 +100,7 @@ def unknown_cell(of_type: Type, why: Unknown, loop_depth: int) -> Cell:
     return unknown_integer(of_type.bits, why, loop_depth)
 
 
-def chosen_cell(condition: Condition, if_so: Cell, if_not: Cell) -> Cell:
-    choose: Callable[..., Cell] = either if isinstance(if_so, Condition) else select
-    return choose(condition, if_so, if_not)
-
-
-def chosen(condition: Tensor, if_so: Value, if_not: Value, otherwise: Opaque) -> Value:
+def chosen_value(condition: Tensor, if_so: Value, if_not: Value, otherwise: Opaque) -> Value:
     if isinstance(if_so, Descriptor) and isinstance(if_not, Descriptor):
         return _chosen_descriptor(condition, if_so, if_not) or otherwise
     if isinstance(if_so, Opaque) and isinstance(if_not, Tensor):
@@ -118,7 +113,7 @@ def chosen(condition: Tensor, if_so: Value, if_not: Value, otherwise: Opaque) ->
 
 
 def _chosen_tensor(condition: Tensor, if_so: Tensor, if_not: Tensor) -> Tensor:
-    return Tensor(if_so.type, lambda _, *cells: chosen_cell(*cells), (condition, if_so, if_not))
+    return Tensor(if_so.type, lambda _, *cells: chosen(*cells), (condition, if_so, if_not))
 
 
 def _chosen_descriptor(condition: Tensor, one: Descriptor, other: Descriptor) -> Descriptor | None:

@@ -81,9 +81,11 @@ class Launch(WithArguments):
         for place, (argument, known) in enumerate(zip(arguments, from_code, strict=True)):
             name = argument.name or (known if known and known not in taken else f"arg{place}")
             yield name, f"/arguments/{place}", argument
+            arrays = sum(field.doc is not None for field in argument.fields or [])
             for number, field in enumerate(argument.fields or []):
                 path = f"/arguments/{place}/fields/{number}"
-                yield field.name or f"{name}.{number}", path, field
+                is_only_array = field.doc is not None and arrays == 1
+                yield field.name or (name if is_only_array else f"{name}.{number}"), path, field
 
     def model_post_init(self, _: object, /) -> None:
         arguments = enumerate(self.arguments or [])
@@ -99,7 +101,8 @@ class Launch(WithArguments):
 
     def named_arguments(self) -> Iterator[NamedArgument]:
         for name, path, part in self.parts():
-            yield NamedArgument(name, path, part.doc)
+            if getattr(part, "fields", None) is None:
+                yield NamedArgument(name, path, part.doc)
 
     def stray_elements(self) -> Iterator[StrayElement]:
         views = self.views()

@@ -1,0 +1,63 @@
+"""Division by a constant, which compilers turn into a multiplication and shifts.
+
+Each large product is remembered as x * multiplier >> shift, through the shifts and additions that
+follow it. With d = 2**shift / multiplier rounded up, that is x // d as long as the rounding error
+times x stays below 2**shift. For a negative x it is (x - 1) // d, which the compiler then corrects.
+"""
+
+from typing import NamedTuple
+
+from kmeta.symbolic.arithmetic import floor
+from kmeta.symbolic.conditions import Condition, below, not_negative
+from kmeta.symbolic.selection import select
+from kmeta.symbolic.terms import Term
+
+_LEAST_MULTIPLIER = 32
+
+
+class _Scaled(NamedTuple):
+    x: Term
+    multiplier: int
+    shift: int
+
+
+class Divisions:
+    def __init__(self) -> None:
+        self._scaled: dict[Term, _Scaled] = {}
+
+    def times(self, x: Term, multiplier: int, shift: int) -> Term:
+        """x * multiplier >> shift."""
+        term = self._quotient(x, multiplier, shift) or floor(x * multiplier, 1 << shift)
+        if abs(multiplier) >= _LEAST_MULTIPLIER and not term.is_fixed:
+            self._scaled[term] = _Scaled(x, multiplier, shift)
+        return term
+
+    def shifted(self, term: Term, places: int) -> Term:
+        if (known := self._scaled.get(term)) is None:
+            return floor(term, 1 << places)
+        return self.times(known.x, known.multiplier, known.shift + places)
+
+    def added(self, left: Term, right: Term) -> Term:
+        """A multiplier too large for a register is made up by adding x, whole or by halves."""
+        for high, other in ((left, right), (right, left)):
+            if (known := self._scaled.get(high)) is not None and known.shift:
+                whole = known.multiplier + (1 << known.shift)
+                if other == known.x:
+                    return self.times(known.x, whole, known.shift)
+                if other == floor(known.x - high, 2):
+                    return self.times(known.x, whole, known.shift + 1)
+        return left + right
+
+    def is_negative(self, term: Term) -> Condition:
+        known = self._scaled.get(term)
+        return below(known.x if known and known.multiplier > 0 else term, 0)
+
+    @staticmethod
+    def _quotient(x: Term, multiplier: int, shift: int) -> Term | None:
+        if not 0 < multiplier < 1 << shift:
+            return None
+        divisor = -(-(1 << shift) // multiplier)
+        error = multiplier * divisor - (1 << shift)
+        if not error or error * max(x.high, -x.low) >= 1 << shift:
+            return None
+        return select(not_negative(x), floor(x, divisor), floor(x - 1, divisor))
