@@ -46,6 +46,8 @@ def count_trips(
     counter: Variable, goes_on: Condition, path: Condition, why: Unknown, search: Search
 ) -> Trips:
     """`path` leads to the loop, and `why` is for a counter that is not known."""
+    if search.rules_out(path, Substitution({counter: ZERO})(goes_on)):
+        return Trips(ZERO, TRUE, ZERO)
     depth = counter.loop_depth
     lines = list(dict.fromkeys(_lines(_Unwrapping(counter)(goes_on), counter)))
     while lines:
