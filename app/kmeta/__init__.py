@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from kmeta import cuda as cuda
     from kmeta import triton as triton
     from kmeta._api import *  # noqa: F403
 else:

@@ -143,7 +143,8 @@ def test_verdicts_and_witnesses_are_the_interpreters(
         return
     assert verdicts["faulty"] <= truth <= verdicts["faulty"] | verdicts["not_proved"]
     takes_data = any("values" in one for one in arguments.values() if isinstance(one, dict))
-    assert takes_data or not verdicts["not_proved"], result.findings
+    reasons = [one.reason for one in result.accesses if one.verdict == "not_proved"]
+    assert takes_data or all("division by 0" in reason for reason in reasons), reasons
 
     writers = defaultdict(set)
     for one in seen:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kmeta.checking.sources import source_line
 from kmeta.core.findings import Finding
+from kmeta.core.symbols import bare_name
 from kmeta.core.text import clipped, counted, printable
 from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateResult
@@ -44,6 +45,9 @@ class Report:
 
 class LaunchError(AssertionError):
     """A launch has a fault. The text is the whole report."""
+
+    # Tracebacks then give the public name.
+    __module__ = "kmeta"
 
     def __init__(self, text: str, report: Report | None = None) -> None:
         super().__init__(text)
@@ -104,4 +108,4 @@ def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) ->
 
 def _name(launch: Launch) -> str:
     code = launch.parsed_code()
-    return clipped((code and code.name) or launch.name or "launch", 200)
+    return clipped(bare_name(code.name) if code else launch.name or "launch", 200)

@@ -5,9 +5,11 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from kmeta.core.limits import MAX_CODE_CHARS
+from kmeta.wire.formats import decode_text
 
 _ABSOLUTE_PATH = re.compile(
     r'"(/[^"\\\n]+)"(?=:\d)|(?<=[ \t])"(/[^"\\\n]+)"(?=[ \t]*(?:,|\r?$))', re.M
@@ -41,11 +43,12 @@ def _short_path(full: str) -> str:
 
 def source_line(file: str, line: int, folders: Iterable[Path] = ()) -> str:
     """Empty where the file is not at hand."""
-    places = [_full_paths.get(file, file), *(str(folder / file) for folder in folders)]
-    for path in places:
-        # A notebook's cells are in the cache and on no disk.
-        is_file = os.path.isfile(path) and os.path.getsize(path) <= MAX_CODE_CHARS
-        if is_file or path in linecache.cache:
-            linecache.checkcache(path)
-            return linecache.getline(path, line).strip()
-    return ""
+    paths = [_full_paths.get(file, file), *(str(folder / file) for folder in folders)]
+    for path in paths:
+        if os.path.isfile(path) and os.path.getsize(path) <= MAX_CODE_CHARS:
+            with suppress(OSError):
+                lines = decode_text(Path(path).read_bytes(), errors="replace").split("\n")
+                return "".join(lines[line - 1 : line]).strip()
+    # A notebook's cells, and source that was given as a string, are in the cache and on no disk.
+    cached = (path for path in (file, *paths) if path in linecache.cache)
+    return next((linecache.getline(path, line).strip() for path in cached), "")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from kmeta.cli import values
-from kmeta.cli.files import read_limited
+from kmeta.cli.files import STANDARD_STREAM, read_limited
 from kmeta.cli.invocation import EXIT_INVALID, Invocation, operation_command
 from kmeta.cli.launch_arguments import launch_argument
 from kmeta.cli.validation import gate_options, known_codes
@@ -22,12 +22,19 @@ if TYPE_CHECKING:
 @click.argument("arguments", nargs=-1)
 @click.option("--kernel", help="Its name, or a part of it. Default: the only one.")
 @click.option("--grid", type=values.INTEGERS, required=True, help="1 to 3 extents.")
+@click.option("--block", type=values.INTEGERS, help="Likewise, in threads. For CUDA.")
+@click.option("--dynamic-shared-bytes", type=values.INTEGER, default=0)
+@click.option("--opt-in-bytes", type=values.INTEGER, help="What cudaFuncSetAttribute allowed.")
+@click.option("--cluster", type=values.INTEGERS, help="1 to 3 extents, in blocks.")
+@click.option("--non-portable-cluster", is_flag=True, help="Allow clusters of 16 blocks.")
+@click.option("--flags", type=values.WORDS, multiple=True, help="For nvcc, as '-DN=4 -Iinclude'.")
 @click.option("--device", type=values.DEVICE, help="Add this device's limits.")
 @gate_options
 def check(
     run: Invocation,
     arguments: tuple[str, ...],
     kernel: str | None,
+    flags: tuple[list[str], ...],
     device: Any,
     strict: bool,
     ignore: tuple[str, ...],
@@ -35,26 +42,31 @@ def check(
 ) -> None:
     """Prove that a launch of real code stays in bounds.
 
-    FILE is Triton IR. ARGUMENTS follow the order of the code's parameters, and each may have a
-    name: a number, an array such as f32[37,100], or a JSON document. After an array may come
-    ,strides=[128,1] and ,offset=3 in elements, ,value_range=[0,49], ,values=[3,1,2] and
-    ,fully_written. The exit status is that of validate.
+    FILE is a .cu file for the local nvcc, PTX, a binary that holds PTX, or Triton IR. ARGUMENTS
+    follow the order of the code's parameters, and each may have a name: a number, an array such as
+    f32[37,100], or a JSON document. After an array may come ,strides=[128,1] and ,offset=3 in
+    elements, ,value_range=[0,49], ,values=[3,1,2] and ,fully_written. The exit status is that of
+    validate.
 
     \b
     Example:
       kmeta check add.ttir --grid 4 'x=f32[1000]' 'y=f32[1000]' 'out=f32[1000]' n=1000
     """
+    from kmeta.checking.code_files import CodeLoader
     from kmeta.checking.report import launch_lines, limit_lines
-    from kmeta.checking.sources import with_short_paths
-    from kmeta.kinds.launch.model import Launch
-    from kmeta.operations.validation import passes
-    from kmeta.wire.formats import decode_text
+    from kmeta.operations.validation import ValidateRequest, passes
 
     assert run.file is not None
-    ignored, given = known_codes(ignore), list(map(launch_argument, arguments))
-    code = with_short_paths(decode_text(read_limited(run.file, MAX_DOCUMENT_BODY_BYTES)))
-    launch = Launch.from_data({"code": code, "name": kernel, "arguments": given, **fields})
-    launch = _in_order_of_names(launch)
+    ignored = known_codes(ignore)
+    bare = {"kind": "launch", "arguments": list(map(launch_argument, arguments)), **fields}
+    # Read before anything is compiled, so that a typing mistake costs no wait.
+    request = ValidateRequest.from_data({"doc": bare, "device": device})
+    loader = CodeLoader(kernel, request.chip, [word for words in flags for word in words])
+    if run.file == STANDARD_STREAM:
+        code = loader.from_bytes(read_limited(run.file, MAX_DOCUMENT_BODY_BYTES))
+    else:
+        code = loader.from_path(Path(run.file))
+    launch = _in_order_of_names(cast("Launch", request.doc).model_copy(update=code))
     result = run.calls.validate(launch, device=device)
     fails = not passes(result.findings, strict=strict, ignore=ignored)
     run.save(launch)

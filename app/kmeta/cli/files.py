@@ -20,11 +20,11 @@ def read_limited(path: str, max_bytes: int) -> bytes:
 
 
 def is_compiled(path: str) -> bool:
-    """Whether it is a folder or a file of compiled code, of any size. A pipe is not looked into."""
+    """Whether it is a file of compiled code, of any size. A pipe is not looked into."""
     from kmeta.wire.binaries import HEAD_BYTES, binary_format
 
     if not os.path.isfile(path):
-        return os.path.isdir(path)
+        return False
     with open(path, "rb") as file:
         return binary_format(file.read(HEAD_BYTES)) is not None
 

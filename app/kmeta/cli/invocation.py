@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -78,13 +79,16 @@ class Invocation:
             raise refusal.moved("", f"/{field}") from None
 
     def load(self, path: str, **filters: Any) -> Any:
-        """JSON, a blob, or compiled code, which is scanned with the `filters`."""
+        """JSON, a blob, or compiled code, which is scanned with the `filters`.
+
+        Only a command that has filters takes a folder: the others would pass over its documents.
+        """
         from kmeta.kinds.registry import is_blob, max_file_bytes
         from kmeta.operations.table import OPERATIONS
         from kmeta.wire.binaries import binary_format
         from kmeta.wire.formats import parse_json
 
-        if path != STANDARD_STREAM and is_compiled(path):
+        if path != STANDARD_STREAM and (is_compiled(path) or (filters and os.path.isdir(path))):
             with progress_on_terminal("scanning, in MiB"):
                 return self.calls.scan(path, **filters).doc
         data = read_limited(path, MAX_DOCUMENT_BODY_BYTES)
@@ -190,10 +194,12 @@ SAVES_DOCUMENT = "Save the document: JSON for *.json, else a blob."
 
 
 def complain(failure: KmetaError | OSError, about: str | None = None) -> None:
-    """One line on standard error."""
+    """One line on standard error, and then any that another program printed."""
     if isinstance(failure, OSError):
         about, cause = failure.filename or about, failure.strerror or str(failure)
     else:
         cause = str(failure)
     subject = "" if about is None else f"{clipped(str(about), 200)}: "
     click.echo(printable(f"kmeta: {subject}{cause}"), err=True)
+    for note in getattr(failure, "__notes__", ()):
+        click.echo(printable(note), err=True)

@@ -1,6 +1,7 @@
 """Option values as people type them."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -121,6 +122,14 @@ def _record(*names: str) -> _Parsed:
     return _Parsed(",".join(names), parse)
 
 
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise click.BadParameter(f"{quoted(text)}: {error}") from None
+
+
+WORDS = _Parsed("words", _words)
 INTEGER = _Parsed("n", read_integer)
 INTEGERS = _Parsed("n,...", read_integers)
 JSON = _Parsed("json|file", read_json)

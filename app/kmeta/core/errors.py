@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kmeta.core.text import clipped
+from kmeta.core.text import clipped, quoted
 
 # The status is a suggestion to whoever serves kmeta; nothing here knows HTTP.
 STATUS_BY_CODE = {
@@ -72,3 +72,13 @@ def document_at(root: str) -> Iterator[None]:
         yield
     except KmetaError as refusal:
         raise refusal.moved("/doc", root) from None
+
+
+@contextmanager
+def reading_files() -> Iterator[None]:
+    """For the library, whose every failure is a `KmetaError`."""
+    try:
+        yield
+    except OSError as error:
+        detail = f"cannot read {quoted(str(error.filename))}: {error.strerror}"
+        raise KmetaError("not_found", detail) from None

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kmeta.core.budget import Budget
-from kmeta.core.errors import KmetaError
+from kmeta.core.errors import reading_files
 from kmeta.core.model import refuse_sets
-from kmeta.core.text import quoted
 from kmeta.kinds.document import Document
 from kmeta.kinds.module.selection import Selection
 from kmeta.operations import (
@@ -161,11 +160,8 @@ class Calls(ABC):
         `target` keeps those targets. `match` is a part of a name, or a shell pattern for one.
         """
         given = Path(source) if isinstance(source, str | PathLike) else as_bytes(source)
-        try:
+        with reading_files():
             return self._scan(given, Selection(target, match))
-        except OSError as error:
-            detail = f"cannot read {quoted(str(error.filename or source))}: {error.strerror}"
-            raise KmetaError("not_found", detail) from None
 
     def occupancy(
         self,

@@ -32,6 +32,10 @@ class ValidateRequest(DocumentRequest):
         added([], "Codes that do not count towards `valid`. They stay in `findings`.")
     )
 
+    @property
+    def chip(self) -> str | None:
+        return None if self.device is None else self.device.architecture
+
 
 class Verdict(Result):
     """A result that can be asserted."""

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
 from kmeta.checking.report import LaunchError, Report, conclude
-from kmeta.checking.triton.examiner import Examiner
 from kmeta.checking.triton.guard import Guard
 from kmeta.checking.triton.recorder import Recorder
 from kmeta.checking.triton.skipping import skipping_launches
@@ -58,8 +58,8 @@ class Checker:
     def capture(self) -> Iterator[list[Launch]]:
         """Gives a list that fills with the distinct launches made inside. No kernel runs."""
         examiner = self._examiner()
-        recorder, device = Recorder(examiner), self._request.device
-        with skipping_launches(recorder.record, device.architecture if device else None):
+        recorder = Recorder(examiner)
+        with skipping_launches(recorder.record, self._request.chip):
             yield recorder.launches
         if recorder.launches:
             examiner.hints.check_all_met()

@@ -14,9 +14,16 @@ from typing import Any
 from unittest.mock import patch
 
 from kmeta.checking.contents import holds_integers
+from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.report import Report, conclude
-from kmeta.checking.triton.examiner import Examiner, live_arrays
-from kmeta.checking.triton.launches import Given, identity, launch_of, quick_identity, surviving
+from kmeta.checking.triton.launches import (
+    Given,
+    identity,
+    launch_of,
+    quick_identity,
+    sources_of,
+    surviving,
+)
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.rules import Usage, usage_of
@@ -63,14 +70,20 @@ class Guard:
             return
         bare = launch = launch_of(kernel, grid, given)
         if self._examiner.hints:
-            launch = self._examiner.informed(bare, given, self._usage(quick_key, bare), ())
+            launch = self._examiner.informed(
+                bare, sources_of(given), self._usage(quick_key, bare), ()
+            )
         key, result = self._judged(launch)
         if not result.findings and not self._examiner.hints:
             self._clean.add(quick_key)
-        integers = {one.name for one in live_arrays(bare, given) if holds_integers(one.doc)}
+        integers = {
+            one.name for one in live_arrays(bare, sources_of(given)) if holds_integers(one.doc)
+        }
         is_open = any(one.code == "not_proved" for one in result.findings)
         if is_open and integers and not _is_recording_graph():
-            launch = self._examiner.informed(bare, given, self._usage(quick_key, bare), integers)
+            launch = self._examiner.informed(
+                bare, sources_of(given), self._usage(quick_key, bare), integers
+            )
             key, result = self._judged(launch)
         if key not in self._reported:
             self._reported.add(key)

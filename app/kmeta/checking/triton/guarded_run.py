@@ -7,9 +7,9 @@ from typing import Any
 
 import pytest
 
+from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
 from kmeta.checking.report import limit_lines
-from kmeta.checking.triton.examiner import Examiner
 from kmeta.checking.triton.guard import PLAIN_LAUNCHER, Guard
 from kmeta.checking.triton.library import has_gpu
 from kmeta.core.errors import KmetaError

@@ -47,6 +47,10 @@ def _flattened(name: str, kind: Any, value: Any) -> Iterator[Given]:
         yield Given(name, kind, value)
 
 
+def sources_of(given: Sequence[Given]) -> list[Any]:
+    return [source_of(one.value) for one in given]
+
+
 def launch_of(kernel: Any, grid: Sequence[int], given: Sequence[Given]) -> Launch:
     if "ttir" not in kernel.asm:
         raise KmetaError("unsupported", f"{kernel.name} has no Triton IR, as with Gluon kernels")

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from kmeta.checking.contents import is_on_host
-from kmeta.checking.triton.examiner import Examiner, live_arrays
-from kmeta.checking.triton.launches import identity, launch_of, surviving
+from kmeta.checking.examiner import Examiner, live_arrays
+from kmeta.checking.triton.launches import identity, launch_of, sources_of, surviving
 from kmeta.checking.triton.unwritten import is_stale, mark_stale
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.rules import Usage, usage_of
@@ -21,7 +21,9 @@ class Recorder:
     def record(self, kernel: Any, grid: Sequence[int], values: Sequence[Any]) -> None:
         given = surviving(kernel, values)
         launch = launch_of(kernel, grid, given)
-        on_host = [one for one in live_arrays(launch, given) if is_on_host(one.source, one.doc)]
+        on_host = [
+            one for one in live_arrays(launch, sources_of(given)) if is_on_host(one.source, one.doc)
+        ]
         if on_host or self._examiner.hints:
             if (key := identity(launch)) not in self._usages:
                 self._usages[key] = usage_of(launch)
@@ -30,7 +32,7 @@ class Recorder:
                 if one.name in usage.written:
                     mark_stale(one.source, one.doc.layout())
             readable = {one.name for one in on_host if not is_stale(one.doc.layout())}
-            launch = self._examiner.informed(launch, given, usage, readable)
+            launch = self._examiner.informed(launch, sources_of(given), usage, readable)
         if (key := identity(launch)) not in self._seen:
             self._seen.add(key)
             self.launches.append(launch)

@@ -6,6 +6,7 @@ launches through `launch_metadata`, which is also where a real one is watched.
 """
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -133,7 +134,10 @@ def _run_skipped(function: Any, real_run: Any, device: str, /, *args: Any, **kwa
         real_compile, function.compile = function.compile, _SkippedKernel
         try:
             named = dict(zip(kwargs, with_stand_ins(kwargs.values()), strict=True))
-            return real_run(function, *with_stand_ins(args), **named)
+            with warnings.catch_warnings():
+                # It is about machine code, of which none is made, and would fail `-W error`.
+                warnings.filterwarnings("ignore", "TRITON_DEFAULT_FP_FUSION")
+                return real_run(function, *with_stand_ins(args), **named)
         finally:
             function.compile = real_compile
             del function.device_caches[device]

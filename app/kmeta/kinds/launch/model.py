@@ -70,16 +70,23 @@ class Launch(WithArguments):
         except KmetaError as refusal:
             raise refusal.moved("", "/doc") from None
 
-    def parts(self) -> Iterator[tuple[str, str, Passable]]:
-        """Each argument and each field of one, with its name and its path."""
+    def argument_names(self) -> list[str]:
+        """As given, else as in the code, else by position."""
         arguments = self.arguments or []
         ranks = [len(one.descriptor.shape) if one.descriptor else 0 for one in arguments]
         needs_names = any(one.name is None for one in arguments)
         code = self.parsed_code() if needs_names else None
         from_code = [None] * len(arguments) if code is None else code.argument_names(ranks)
         taken = {one.name for one in arguments}
-        for place, (argument, known) in enumerate(zip(arguments, from_code, strict=True)):
-            name = argument.name or (known if known and known not in taken else f"arg{place}")
+        return [
+            argument.name or (known if known and known not in taken else f"arg{place}")
+            for place, (argument, known) in enumerate(zip(arguments, from_code, strict=True))
+        ]
+
+    def parts(self) -> Iterator[tuple[str, str, Passable]]:
+        """Each argument and each field of one, with its name and its path."""
+        named = zip(self.argument_names(), self.arguments or [], strict=True)
+        for place, (name, argument) in enumerate(named):
             yield name, f"/arguments/{place}", argument
             arrays = sum(field.doc is not None for field in argument.fields or [])
             for number, field in enumerate(argument.fields or []):

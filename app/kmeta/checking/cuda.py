@@ -1,0 +1,98 @@
+"""Checking one launch of a CUDA kernel."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from kmeta.checking.code_files import CodeLoader
+from kmeta.checking.contents import holds_integers, is_on_host
+from kmeta.checking.examiner import Examiner, live_arrays
+from kmeta.checking.hints import Hints
+from kmeta.checking.report import Report, conclude
+from kmeta.core.errors import malformed, reading_files
+from kmeta.kinds.devices import Device
+from kmeta.kinds.launch.model import Launch
+from kmeta.kinds.launch.parts import LaunchArgument
+from kmeta.kinds.launch.rules import usage_of
+from kmeta.operations.validation import ValidateRequest
+from kmeta.wire.formats import as_bytes
+
+Extents = int | Sequence[int]
+
+
+def check(
+    source: str | bytes | PathLike[str],
+    kernel: str | None,
+    grid: Extents,
+    block: Extents,
+    *arguments: Any,
+    dynamic_shared_bytes: int = 0,
+    device: str | Device | None = None,
+    flags: str | Sequence[str] = (),
+    opt_in_bytes: int | None = None,
+    cluster: Extents | None = None,
+    non_portable_cluster: bool = False,
+    value_ranges: Iterable[tuple[Any, int, int]] = (),
+    strict: bool = False,
+    ignore: Iterable[str] = (),
+) -> Report:
+    """Prove one launch of `kernel`, which is its name or a part of it. Nothing runs.
+
+    `source` is CUDA source or PTX, as text or a path, or a binary that holds PTX. Source is
+    compiled by the local nvcc with `flags`. Each argument is a number, a live array, a document
+    or a `LaunchArgument`. `value_ranges` has (array, least, greatest) for integer arrays.
+
+    Raises `LaunchError` for a fault. Issues a `LaunchWarning` for whatever is not proved.
+    """
+    __tracebackhide__ = True
+    fields = {
+        "grid": grid,
+        "block": block,
+        "arguments": list(arguments),
+        "dynamic_shared_bytes": dynamic_shared_bytes,
+        "opt_in_bytes": opt_in_bytes,
+        "cluster": cluster,
+        "non_portable_cluster": non_portable_cluster,
+    }
+    bare = Launch.from_data(fields)
+    request = ValidateRequest.from_data(
+        {"doc": bare, "device": device, "strict": strict, "ignore": ignore}
+    )
+    examiner = Examiner(request, Hints((), value_ranges))
+    loader = CodeLoader(kernel, request.chip, _words(flags))
+    launch = _informed(bare.model_copy(update=_code_of(source, loader)), arguments, examiner)
+    report = Report([launch], [examiner.judge(launch)])
+    conclude(report, request.ignore, stacklevel=2)
+    return report
+
+
+def _words(flags: str | Sequence[str]) -> list[str]:
+    try:
+        return shlex.split(flags) if isinstance(flags, str) else list(map(str, flags))
+    except (TypeError, ValueError) as error:
+        raise malformed(f"cannot read the flags: {error}") from None
+
+
+def _code_of(source: str | bytes | PathLike[str], loader: CodeLoader) -> dict[str, str | None]:
+    if isinstance(source, PathLike) or (isinstance(source, str) and not set("{;\n") & set(source)):
+        with reading_files():
+            return loader.from_path(Path(source))
+    return loader.from_bytes(as_bytes(source, takes_text=True))
+
+
+def _informed(launch: Launch, given: Sequence[Any], examiner: Examiner) -> Launch:
+    """With the contents of integer arrays on the host, unless the user has spoken for them."""
+    sources = [
+        argument.doc if isinstance(one, dict | LaunchArgument) else one
+        for one, argument in zip(given, launch.arguments or [], strict=True)
+    ]
+    readable = {
+        one.name
+        for one in live_arrays(launch, sources)
+        if is_on_host(one.source, one.doc) and holds_integers(one.doc)
+    }
+    if not (readable or examiner.hints):
+        return launch
+    return examiner.informed(launch, sources, usage_of(launch), readable)

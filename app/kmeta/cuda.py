@@ -1,0 +1,9 @@
+"""Prove CUDA launches safe, with no GPU.
+
+kmeta.cuda.check("blur.cu", "blur", grid, block, src, dst, width)
+"""
+
+from kmeta.checking.cuda import check
+from kmeta.checking.report import LaunchError, LaunchWarning, Report
+
+__all__ = ["LaunchError", "LaunchWarning", "Report", "check"]
