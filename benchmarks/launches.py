@@ -4,11 +4,14 @@ import copy
 import json
 import statistics
 import subprocess
+import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import kmeta
 from benchmarks.measuring import Row, bounded, in_process, interleaved
-from tests.support.cases import ROOT, case_document
+from tests.support.cases import CASES, ROOT, case_document
+from tests.support.cuda_launches import halide_launches
 
 LIBRARIES = ROOT / ".venv-libraries"
 
@@ -45,3 +48,18 @@ def triton_rows() -> Iterator[Row | str]:
     yield bounded(f"{what}, the median proof with parsing", statistics.median(liger["each"]), 0.02)
     yield bounded(f"{what}, the slowest proof", max(liger["each"]), 1)
     yield bounded(f"{what}, all captured and proved", liger["all"], 60)
+
+
+def _proof_seconds(doc: dict) -> float:
+    """With the parsing of its kernel, and with the wait for the solver."""
+    started = time.perf_counter()
+    kmeta.validate(doc)
+    return time.perf_counter() - started
+
+
+def cuda_rows(folder: Path) -> Iterator[str]:
+    recorded = [case["request"]["doc"] for case in CASES if case["name"].startswith("cuda/")]
+    slowest = max(map(_proof_seconds, recorded))
+    yield bounded(f"{len(recorded)} recorded CUDA launches, the slowest proof", slowest, 1)
+    times = list(map(_proof_seconds, halide_launches(folder / "halide")))
+    yield bounded(f"Halide's {len(times)} launches, the median", statistics.median(times), 0.05)

@@ -15,9 +15,10 @@ import numpy as np
 
 import kmeta
 from benchmarks.image_sets import codec_rows
-from benchmarks.launches import triton_rows
+from benchmarks.launches import cuda_rows, triton_rows
 from benchmarks.measuring import Contender, Row, in_process, interleaved, machine
 from benchmarks.over_http import POINTS, VOLUME, crop_rows, offset_rows
+from benchmarks.scanning import scan_rows
 from benchmarks.tiles import tile_rows
 
 
@@ -89,6 +90,8 @@ def start_rows(folder: Path) -> Iterator[Row]:
 
 def main(folder: Path, chosen: list[str]) -> bool:
     parts = {
+        # First, as a child's peak memory starts at the size of this process.
+        "scan": scan_rows,
         "crop": partial(crop_rows, folder),
         "offsets": partial(offset_rows, folder),
         "packed": packed_rows,
@@ -96,6 +99,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
         "tiles": tile_rows,
         "size": size_rows,
         "triton": triton_rows,
+        "cuda": partial(cuda_rows, folder),
         "start": partial(start_rows, folder),
     }
     if shutil.which("wrk") is None:

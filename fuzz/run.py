@@ -16,6 +16,10 @@ corpus = Path(__file__).with_name("corpus") / sys.argv[1]
 corpus.mkdir(parents=True, exist_ok=True)
 for number, seed in enumerate(seeds):
     (corpus / f"seed-{number}").write_bytes(seed)
-options = [f"-max_total_time={int(sys.argv[2])}", "-max_len=4096", f"-artifact_prefix={corpus}/"]
+options = [
+    f"-max_total_time={int(sys.argv[2])}",
+    f"-max_len={max(4096, *map(len, seeds))}",
+    f"-artifact_prefix={corpus}/",
+]
 atheris.Setup([sys.argv[0], str(corpus), *options], target)
 atheris.Fuzz()

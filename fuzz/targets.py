@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 import kmeta
@@ -12,6 +13,10 @@ from kmeta.symbolic.expression_parser import parse_expression, parse_guard
 from tests.support.cases import CASES
 
 _TESTS = Path(__file__).parents[1] / "tests"
+_BINARIES = [
+    one.with_suffix("").with_suffix("")
+    for one in sorted(_TESTS.glob("samples/binaries/*.*.expected.json"))
+]
 
 
 def _read_blob(blob: bytes) -> kmeta.Document | None:
@@ -56,14 +61,23 @@ def expressions(data: bytes) -> None:
     assert low <= expression.value_at({"i": 2, "j": 6}) <= high
 
 
-def _launches(folder: str) -> list[dict]:
-    """One recorded launch for each file of code."""
-    by_code = {
-        case["request"]["doc"]["code"]: case["request"]["doc"]
-        for case in CASES
-        if case["name"].startswith(folder)
-    }
-    return list(by_code.values())
+def binaries(data: bytes) -> None:
+    try:
+        module = kmeta.scan(data).doc
+    except kmeta.KmetaError as refusal:
+        if refusal.status >= 500:
+            raise
+        return
+    assert kmeta.decode(module.to_bytes()).doc == module
+    kmeta.occupancy(module).model_dump_json()
+    assert kmeta.compare(module, module).changes == []
+
+
+def _one_kernel(launch: dict) -> str:
+    """A seed must be short, for a mutation to land in the kernel that is launched."""
+    head, *kernels = launch["code"].split(".visible .entry ")
+    wanted = [one for one in kernels if launch.get("name", "") in one.partition("(")[0]]
+    return ".visible .entry ".join([head, *sorted(wanted, key=lambda one: one.index("("))[:1]])
 
 
 def _with_code(launches: list[dict], data: bytes) -> None:
@@ -79,9 +93,13 @@ def _with_code(launches: list[dict], data: bytes) -> None:
     assert not result.proved or all(access.verdict == "proved" for access in result.accesses)
 
 
-def _code_target(folder: str) -> tuple[Callable[[bytes], None], list[bytes]]:
-    launches = _launches(folder)
-    seeds = [bytes([place]) + launch["code"].encode() for place, launch in enumerate(launches)]
+def _code_target(
+    folder: str, code_of: Callable[[dict], str] = itemgetter("code")
+) -> tuple[Callable[[bytes], None], list[bytes]]:
+    recorded = (case["request"]["doc"] for case in CASES if case["name"].startswith(folder))
+    by_code = {code_of(launch): launch for launch in recorded}
+    launches = list(by_code.values())
+    seeds = [bytes([place]) + code.encode() for place, code in enumerate(by_code)]
     return partial(_with_code, launches), seeds
 
 
@@ -89,6 +107,11 @@ TARGETS: dict[str, tuple[Callable[[bytes], None], list[bytes]]] = {
     "frames": (frames, [path.read_bytes() for path in sorted(_TESTS.glob("golden/*/*.bin"))]),
     "beignet": (beignet, [path.read_bytes() for path in sorted(_TESTS.glob("cases/blobs/*.bin"))]),
     "ttir": _code_target("triton"),
+    "ptx": _code_target("cuda", _one_kernel),
+    "binaries": (
+        binaries,
+        [path.read_bytes() for path in _BINARIES if path.stat().st_size < 30_000],
+    ),
     "expressions": (
         expressions,
         [b"2*i + j - 1", b"min(i/2, n) % 0x3", b"-(i // n) * max(1, 2)", b"0 <= i < n && j != 2"],

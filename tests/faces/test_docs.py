@@ -43,8 +43,9 @@ def working_folder(page, copy):
 
 
 def shell(command, folder, url, stderr=subprocess.STDOUT):
-    if "curl " in command and shutil.which("curl") is None:
-        pytest.skip("curl is not installed")
+    for sign, program in (("curl ", "curl"), (".cu", "nvcc")):
+        if re.search(rf"{re.escape(sign)}\b", command) and shutil.which(program) is None:
+            pytest.skip(f"{program} is not installed")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     script = ["bash", "-c", command.replace("localhost:8000", url)]
     options = {"cwd": folder, "env": os.environ | {"PATH": path}, "text": True}
