@@ -73,6 +73,13 @@ def _aliased(share: float) -> dict[str, Any]:
     return kernel({"i": (9,)}, *arguments)
 
 
+def _stencil(share: float) -> dict[str, Any]:
+    reads = [[f"i+{n // 32}", f"j+{n % 32}"] for n in range(int(1000 * share))]
+    return kernel(
+        {"i": (4096, 8), "j": (4096, 8)}, {"name": "A", "element_size": 4, "reads": reads}
+    )
+
+
 def _junk(item: bytes, count: float) -> Heavy:
     return Heavy("encode", b'{"doc":[' + item * int(count) + b"0]}")
 
@@ -108,6 +115,9 @@ HEAVY_REQUESTS: dict[str, Callable[[float], Heavy]] = {
     ),
     "`validate`, all pairs of 256 arguments": lambda share: json_request(
         "validate", doc=_aliased(share)
+    ),
+    "`tile`, a stencil of 1,000 references": lambda share: json_request(
+        "tile", doc=_stencil(share)
     ),
     "`fit`, 4,096 combinations": lambda share: json_request(
         "fit",

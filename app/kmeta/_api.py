@@ -3,6 +3,8 @@
 from kmeta.analysis.accesses.verdicts import AccessVerdict
 from kmeta.analysis.layouts.locate import Location
 from kmeta.analysis.layouts.overlap import OverlapResult, OverlapWitness
+from kmeta.analysis.layouts.swizzle import Swizzle
+from kmeta.analysis.layouts.tensor_map import TensorMap
 from kmeta.analysis.layouts.warp import WarpResult
 from kmeta.checking.report import LaunchError, LaunchWarning, Report
 from kmeta.client import Client
@@ -23,9 +25,10 @@ from kmeta.kinds.document import Document
 from kmeta.kinds.halide.buffer import Buffer
 from kmeta.kinds.halide.parts import HalideDimension, HalideType
 from kmeta.kinds.halide.pipeline import Pipeline, RequiredRegion
+from kmeta.kinds.kernel.fitting import FitResult, Fitting
 from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.kernel.parts import Argument, GuardedReference, Loop
-from kmeta.kinds.kernel.tiles import ArgumentTile, FitResult, Fitting, TileResult, Untiled
+from kmeta.kinds.kernel.tiles import ArgumentTile, TileResult, Untiled
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument, StructField, TensorDescriptor
 from kmeta.kinds.module.comparison import KernelChange
@@ -123,7 +126,9 @@ __all__ = [
     "Sampler",
     "ScanResult",
     "StructField",
+    "Swizzle",
     "TensorDescriptor",
+    "TensorMap",
     "TexelWeight",
     "Tile",
     "TileBound",

@@ -1,4 +1,5 @@
 import itertools
+import json
 import math
 
 import islpy as isl
@@ -10,7 +11,7 @@ import kmeta
 from kmeta.analysis import solver
 from tests.support.cases import CASES, case_document
 from tests.support.enumeration import evaluate, touched_by_tile
-from tests.support.helpers import array, codes, kernel, refused
+from tests.support.helpers import array, cli, codes, kernel, refused
 from tests.support.strategies import THOROUGH, affine_indices, any_indices, loop_nests
 
 
@@ -229,3 +230,38 @@ def test_a_result_is_false_where_the_tiles_do_not_fit():
     assert verdicts == [False, True]
     assert kmeta.tile(doc)
     assert not kmeta.tile(relation_kernel("{ [t] -> A[x] : x >= t }"), device="cuda")
+
+
+def test_a_short_loop_is_judged_by_its_whole_tile():
+    doc = case_document("alignment/tile-larger-than-its-loop")
+    result = kmeta.tile(doc, device="sm_90", copies=5)
+    assert (result.bytes, result.fits, result.whole_tile_bytes) == (174_080, True, 245_760)
+    assert not result
+    assert kmeta.tile(doc, device="sm_90", copies=4)
+    words = ["tile", "-", "--device=sm_90", "--copies=5"]
+    runs = [cli(*words, *more, input=json.dumps(doc)) for more in ([], ["--strict"])]
+    assert [run.exit_code for run in runs] == [0, 1]
+    assert "245760" in runs[0].stdout
+    [row] = kmeta.fit(doc, {"m": [128]}, "sm_90", copies=5).fitting
+    assert row.whole_tile_bytes == 245_760
+
+
+def test_fit_marks_what_no_registers_hold_and_says_why_nothing_fits():
+    doc = case_document("alignment/accumulator-past-the-registers")
+    choices = {"m": [128, 512], "n": [512], "k": [16]}
+    rows = kmeta.fit(doc, choices | {"n": [256, 512]}, "h100").fitting
+    assert (rows[0].unstaged_bytes, rows[0].past_registers) == (2**20, True)
+    assert (rows[-1].unstaged_bytes, rows[-1].past_registers) == (2**17, False)
+    assert "needs 20480 bytes" in kmeta.fit(doc, choices, {"local_memory_size": 999}).reason
+    assert (
+        "at least 262144 unstaged" in kmeta.fit(doc, choices, "h100", max_unstaged_bytes=9).reason
+    )
+
+
+def test_a_wide_stencil_shares_one_tile_and_distant_references_do_not():
+    def sizes(reads):
+        doc = kernel({"i": (99, 8), "j": (99, 8)}, {"name": "A", "element_size": 4, "reads": reads})
+        return [tile.doc.sizes for tile in kmeta.tile(doc).tiles]
+
+    assert sizes([[f"i+{n // 32}", f"j+{n % 32}"] for n in range(1024)]) == [[39, 39]]
+    assert sizes([[f"i+{8 * n}", "j"] for n in range(50)]) == [[8, 8]] * 50

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import re
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from math import prod
@@ -144,7 +145,7 @@ def test_verdicts_and_witnesses_are_the_interpreters(
     assert verdicts["faulty"] <= truth <= verdicts["faulty"] | verdicts["not_proved"]
     takes_data = any("values" in one for one in arguments.values() if isinstance(one, dict))
     reasons = [one.reason for one in result.accesses if one.verdict == "not_proved"]
-    assert takes_data or all("division by 0" in reason for reason in reasons), reasons
+    assert takes_data or all(re.search("division by 0|interleave", one) for one in reasons), reasons
 
     writers = defaultdict(set)
     for one in seen:

@@ -36,6 +36,13 @@ class Chip(NamedTuple):
     def base_alignment(self) -> int | None:
         return {"nvidia": 512, "amd": None, None: 128}[self.vendor]
 
+    @property
+    def register_bytes(self) -> int | None:
+        """Of the multiprocessor, or the four SIMDs, that run one block."""
+        if isinstance(self.unit, AmdUnit):
+            return 4 * self.unit.registers * 64 * 4
+        return 65_536 * 4 if self.vendor == "nvidia" else None
+
 
 MAX_BLOCK_THREADS = 1_024
 # Of shared memory, for a kernel that has not opted in to more.

@@ -36,6 +36,10 @@ def gate_options(command: Command) -> Command:
 @click.argument("files", nargs=-1, type=FILE)
 @click.option("--device", type=values.DEVICE, help="Add this device's rules.")
 @click.option("--pipeline", type=values.JSON, help="Add Halide's entry checks; {} for defaults.")
+@click.option(
+    "--alignment", type=values.INTEGER, help="Every row starts at a multiple of these bytes."
+)
+@click.option("--tensor-map", type=values.TENSOR_MAP, help="Add sm_90's rules for this box.")
 @gate_options
 def validate(
     run: Invocation, files: tuple[str, ...], strict: bool, ignore: tuple[str, ...], **fields: Any

@@ -95,7 +95,7 @@ def _assignments(text: str) -> dict[str, Any]:
 
 
 def _device(text: str) -> object:
-    if text.startswith("{") or text.lower().endswith(".json"):
+    if _is_json_object(text):
         return read_json(text)
     # Two or three digits are a compute capability rather than a size, and so an unknown name.
     is_size = text[:1].isdigit() and len(text) > 3
@@ -112,7 +112,9 @@ def _window(text: str) -> Any:
 
 
 def _record(*names: str) -> _Parsed:
-    def parse(text: str) -> dict[str, object]:
+    def parse(text: str) -> Any:
+        if _is_json_object(text):
+            return read_json(text)
         items = _items(text)
         if len(items) != len(names):
             raise click.BadParameter(f"expected {','.join(names).upper()}, found {quoted(text)}")
@@ -120,6 +122,14 @@ def _record(*names: str) -> _Parsed:
         return {name: item if item[:1].isalpha() else read_integer(item) for name, item in pairs}
 
     return _Parsed(",".join(names), parse)
+
+
+def _tensor_map(text: str) -> Any:
+    return read_json(text) if _is_json_object(text) else {"box": read_integers(text)}
+
+
+def _is_json_object(text: str) -> bool:
+    return text.startswith("{") or text.lower().endswith(".json")
 
 
 def _words(text: str) -> list[str]:
@@ -139,6 +149,8 @@ FLOAT_POINTS = _Parsed("points", lambda text: _points(text, _float))
 ASSIGNMENTS = _Parsed("name=n,...", _assignments)
 DEVICE = _Parsed("name|bytes|json", _device)
 WINDOW = _Parsed("start:end:step,...", _window)
+TENSOR_MAP = _Parsed("box|json", _tensor_map)
+SWIZZLE = _record("bits", "base", "shift")
 APPEND = _record("register", "arg_index", "index")
 SET_SLOT = _record("index", "slot", "offset")
 

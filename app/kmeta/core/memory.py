@@ -6,6 +6,9 @@ from typing import Literal, NamedTuple
 # OpenCL's words: CUDA calls local memory "shared", and private memory "local".
 AddressSpace = Literal["global", "local", "private"]
 
+# Of a base whose address is not known: what `cudaMalloc` promises.
+BASE_ALIGNMENT_BYTES = 256
+
 
 class Memory(NamedTuple):
     """What is known of a view's base, from which its byte offsets count."""

@@ -18,7 +18,9 @@ class Device(Model):
 
     local_memory_size: Maybe[UInt64] = Field(default=None, description="Bytes for one work-group.")
     base_alignment: Maybe[Positive] = Field(
-        default=None, description="Bytes that a sub-buffer's origin must be a multiple of."
+        default=None,
+        description="Bytes that a sub-buffer's origin must be a multiple of. For any other view, "
+        "give validate an `alignment`.",
     )
 
     max_threads: Maybe[Positive] = Field(default=None, description="In one block.")

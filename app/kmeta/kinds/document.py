@@ -37,6 +37,7 @@ class Target:
 
     entry_checks: EntryChecks | None = None
     device: Device | None = None
+    row_alignment_bytes: int | None = None
 
 
 class Judgement(NamedTuple):

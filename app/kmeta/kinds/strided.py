@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field
 
 from kmeta.analysis.layouts import checks
+from kmeta.analysis.layouts.alignment import row_alignment
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
 from kmeta.core.integers import Address
@@ -101,6 +102,8 @@ class Strided(InMemory):
         if is_reached_whole:
             yield from checks.index_overflow(layout, self.pointer_offset)
         yield from checks.misaligned(layout, self.alignment_bytes)
+        if target.row_alignment_bytes is not None:
+            yield from row_alignment(layout, target.row_alignment_bytes)
 
     def own_findings(self, target: Target) -> Iterator[Finding]:
         """The rules of this kind alone."""

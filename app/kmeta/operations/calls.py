@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from kmeta.analysis.layouts.overlap import OverlapResult
+    from kmeta.analysis.layouts.swizzle import Swizzle
+    from kmeta.analysis.layouts.tensor_map import TensorMap
     from kmeta.analysis.layouts.warp import WarpResult
     from kmeta.kinds.acl.shader import AclParamsResult, AclWorkitemResult
     from kmeta.kinds.acl.tensor import AclPadding
@@ -39,7 +41,8 @@ if TYPE_CHECKING:
     from kmeta.kinds.description import DescribeResult
     from kmeta.kinds.devices import Device
     from kmeta.kinds.halide.pipeline import Pipeline
-    from kmeta.kinds.kernel.tiles import FitResult, TileResult
+    from kmeta.kinds.kernel.fitting import FitResult
+    from kmeta.kinds.kernel.tiles import TileResult
     from kmeta.operations.batching import BatchResult
     from kmeta.operations.memory import DrawResult, LocateResult
     from kmeta.operations.offsets import OffsetsResult
@@ -84,16 +87,20 @@ class Calls(ABC):
         *,
         pipeline: Pipeline | Fields | None = None,
         device: str | Device | Fields | None = None,
+        alignment: int | None = None,
+        tensor_map: TensorMap | Fields | None = None,
         strict: bool = False,
         ignore: Collection[str] = (),
     ) -> ValidateResult:
         """All that is wrong with a document. `pipeline={}` adds Halide's default entry checks.
 
-        With `strict` a warning makes it invalid too; the codes in `ignore` never do.
+        `alignment` is the bytes that every row must start at a multiple of. With `strict` a warning
+        makes it invalid too; the codes in `ignore` never do.
         """
         fields = {"doc": doc, "pipeline": pipeline, "device": device, "strict": strict}
+        loads = {"alignment": alignment, "tensor_map": tensor_map}
         codes = sorted(ignore) if isinstance(ignore, set | frozenset) else ignore
-        return self._call(validation.validate, {**fields, "ignore": codes})
+        return self._call(validation.validate, {**fields, **loads, "ignore": codes})
 
     def crop(
         self, doc: Doc, min: Sequence[int], extent: Sequence[int], *, sub_buffer: bool = False
@@ -196,14 +203,23 @@ class Calls(ABC):
         device: str | Device | Fields,
         *,
         copies: int = 1,
+        max_unstaged_bytes: int | None = None,
     ) -> FitResult:
         """Which of the candidate tile sizes, given by loop, fit a device; best reuse first."""
         fields = {"doc": doc, "choices": choices, "device": device, "copies": copies}
-        return self._call(tiles.fit, fields)
+        return self._call(tiles.fit, {**fields, "max_unstaged_bytes": max_unstaged_bytes})
 
-    def warp(self, doc: Doc, points: Sequence[Sequence[int]]) -> WarpResult:
-        """What one NVIDIA warp's load of these 32 points costs."""
-        return self._call(memory.warp, {"doc": doc, "points": points})
+    def warp(
+        self,
+        doc: Doc,
+        points: Sequence[Sequence[int]],
+        *,
+        access_size: int | None = None,
+        swizzle: Swizzle | Fields | None = None,
+    ) -> WarpResult:
+        """What one NVIDIA warp's load of `access_size` bytes at each of 32 points costs."""
+        fields = {"doc": doc, "points": points, "access_size": access_size, "swizzle": swizzle}
+        return self._call(memory.warp, fields)
 
     def sample(self, doc: Doc, points: Sequence[Sequence[float]]) -> SampleResult:
         """The texels and weights that a sampled SYCL image reads at each point."""

@@ -8,6 +8,7 @@ from kmeta.analysis.layouts import locate as locating
 from kmeta.analysis.layouts import overlap as overlapping
 from kmeta.analysis.layouts.locate import AddressQuery, Location
 from kmeta.analysis.layouts.overlap import OverlapResult
+from kmeta.analysis.layouts.swizzle import Swizzle
 from kmeta.analysis.layouts.warp import WarpResult, warp_cost
 from kmeta.core.errors import document_at, malformed
 from kmeta.core.findings import Finding
@@ -75,11 +76,16 @@ def overlap(request: OverlapRequest) -> OverlapResult:
 
 class WarpRequest(DocumentRequest):
     points: Listed[Point] = Field(description="One for each of the 32 lanes.")
+    access_size: Maybe[Positive] = Field(
+        default=None, description="Bytes that each lane loads. Default: one element."
+    )
+    swizzle: Maybe[Swizzle] = Field(default=None, description="How the view is stored.")
 
 
 def warp(request: WarpRequest) -> WarpResult:
     """Bank conflicts and sectors of one NVIDIA warp's load of 1 to 16 bytes, and their cure."""
-    return warp_cost(require(request.doc, Strided, "warp").layout(), request.points)
+    layout = require(request.doc, Strided, "warp").layout()
+    return warp_cost(layout, request.points, request.access_size, request.swizzle)
 
 
 class DrawRequest(DocumentRequest):

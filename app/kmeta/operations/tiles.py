@@ -5,12 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from kmeta.analysis.chips import CHIPS
-from kmeta.core.integers import Positive
+from kmeta.core.integers import Positive, UInt64
 from kmeta.core.limits import MAX_FIT_COMBINATIONS, MAX_LOOPS
 from kmeta.core.model import Maybe, Result, Text, added, at_most
 from kmeta.kinds.devices import DeviceOrName
+from kmeta.kinds.kernel.fitting import FitResult, fitting_tile_sizes
 from kmeta.kinds.kernel.model import Kernel
-from kmeta.kinds.kernel.tiles import FitResult, TileResult, fitting_tile_sizes, kernel_tiles
+from kmeta.kinds.kernel.tiles import TileResult, kernel_tiles
 from kmeta.kinds.registry import require
 from kmeta.operations.shared import DocumentRequest
 
@@ -34,12 +35,17 @@ class FitRequest(DocumentRequest):
     ]
     device: DeviceOrName
     copies: _Copies = 1
+    max_unstaged_bytes: Maybe[UInt64] = Field(
+        default=None, description="Rejects choices whose written, unstaged tiles are larger."
+    )
 
 
 def fit(request: FitRequest) -> FitResult:
     """Which candidate tile sizes fit a device, best reuse first."""
     kernel = require(request.doc, Kernel, "fit")
-    return fitting_tile_sizes(kernel, request.choices, request.device, request.copies)
+    return fitting_tile_sizes(
+        kernel, request.choices, request.device, request.copies, request.max_unstaged_bytes
+    )
 
 
 class NamedDevice(Result):

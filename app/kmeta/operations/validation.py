@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
 from kmeta.analysis.accesses.verdicts import AccessVerdict
+from kmeta.analysis.layouts.tensor_map import TensorMap, tensor_map_findings
 from kmeta.core.budget import checkpoint
 from kmeta.core.findings import Finding, leaves_proof_open
+from kmeta.core.integers import Positive
 from kmeta.core.limits import MAX_FINDINGS_PER_CODE
 from kmeta.core.model import Flag, Maybe, Result, Text, added, at_most
 from kmeta.kinds.devices import DeviceOrName
-from kmeta.kinds.document import Target
+from kmeta.kinds.document import InMemory, Target
 from kmeta.kinds.halide.buffer import Buffer
 from kmeta.kinds.halide.pipeline import Pipeline
 from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.registry import require
+from kmeta.kinds.strided import Strided
 from kmeta.kinds.with_arguments import WithArguments
 from kmeta.operations.codes import known_code
 from kmeta.operations.shared import DocumentRequest
@@ -27,6 +31,12 @@ _MAX_IGNORED = 256
 class ValidateRequest(DocumentRequest):
     pipeline: Maybe[Pipeline] = Field(default=None, description="Adds Halide's entry checks.")
     device: Maybe[DeviceOrName] = Field(default=None, description="Adds the rules of a device.")
+    alignment: Maybe[Positive] = Field(
+        default=None, description="Bytes that the start of every row must be a multiple of."
+    )
+    tensor_map: Maybe[TensorMap] = Field(
+        default=None, description="For one view: adds cuTensorMapEncodeTiled's rules on sm_90."
+    )
     strict: Flag = added(False, "A warning makes `valid` false too.")
     ignore: Annotated[list[Annotated[Text, AfterValidator(known_code)]], at_most(_MAX_IGNORED)] = (
         added([], "Codes that do not count towards `valid`. They stay in `findings`.")
@@ -79,14 +89,23 @@ def passes(findings: Iterable[Finding], *, strict: bool, ignore: Container[str])
     return not any(strict or one.severity == "error" for one in counted)
 
 
+def _tensor_map_findings(request: ValidateRequest) -> Iterable[Finding]:
+    if request.tensor_map is None:
+        return ()
+    view = require(request.doc, Strided, "tensor_map", "/tensor_map")
+    return tensor_map_findings(view.lower(), view.element_dtype, request.tensor_map, request.chip)
+
+
 def validate(request: ValidateRequest) -> ValidateResult:
     """All that is wrong with a document, with witnesses and remedies."""
     if request.pipeline is not None:
         require(request.doc, (Buffer, Kernel), "pipeline", "/pipeline")
+    if request.alignment is not None:
+        require(request.doc, InMemory, "alignment", "/alignment")
     findings = []
     seen: Counter[str] = Counter()
-    judgement = request.doc.judgement(Target(request.pipeline, request.device))
-    for finding in judgement.findings:
+    judgement = request.doc.judgement(Target(request.pipeline, request.device, request.alignment))
+    for finding in chain(judgement.findings, _tensor_map_findings(request)):
         checkpoint()
         seen[finding.code] += 1
         if seen[finding.code] <= MAX_FINDINGS_PER_CODE:

@@ -88,9 +88,10 @@ def _section(elf: Elf, name: str) -> Piece:
 def _attributes(piece: Piece) -> Iterator[tuple[int, int, int]]:
     """Each as its number, its value or else the size of its data, and where that data starts."""
     data, at, end = piece.data, 0, len(piece)
-    while at + _RECORD.size <= end:
-        form, attribute, value = _RECORD.unpack_from(data, at)
-        at += _RECORD.size
+    unpack, size = _RECORD.unpack_from, _RECORD.size
+    while at + size <= end:
+        form, attribute, value = unpack(data, at)
+        at += size
         if attribute in _KNOWN:
             yield attribute, value, at
         if form == _WITH_DATA:

@@ -50,7 +50,8 @@ class Piece:
         return self.part(at, max(len(self) - at, 0), field)
 
     def record(self, layout: Struct, at: int, field: str) -> tuple[Any, ...]:
-        self.need(at, layout.size, field)
+        if at + layout.size > len(self.data):
+            self.need(at, layout.size, field)
         return layout.unpack_from(self.data, at)
 
     def records(self, layout: Struct, at: int, count: int, field: str) -> Iterator[tuple[Any, ...]]:

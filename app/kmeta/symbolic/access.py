@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kmeta.core.layout import Layout
+from kmeta.core.memory import BASE_ALIGNMENT_BYTES
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition
 from kmeta.symbolic.selection import Origin, Select
 from kmeta.symbolic.terms import ZERO, Term, Unknown
-
-BASE_ALIGNMENT_BYTES = 256
 
 # Far from 0 and from the end, so that tests for null and comparisons of pointers fold.
 _ADDRESS_RANGES = {64: (1 << 48, 1 << 56), 32: (1 << 20, 1 << 24)}

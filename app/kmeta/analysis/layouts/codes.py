@@ -2,5 +2,8 @@
 
 from kmeta.core.findings import Codes
 
-CODES = Codes(warnings=["address_unknown", "other_address_space", "self_overlap"])
+CODES = Codes(
+    errors=["alignment_violated", "tensor_map_refused"],
+    warnings=["address_unknown", "other_address_space", "self_overlap"],
+)
 finding = CODES.finding

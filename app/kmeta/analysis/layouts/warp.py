@@ -2,8 +2,8 @@
 
 Shared memory has 32 banks, and the 4-byte word w lies in bank w mod 32. Lanes are served in groups
 that together ask for at most 128 bytes. A bank gives one word a pass (a wavefront), so a group
-takes as many passes as the most distinct words that it needs from one bank. The cure is found by
-trial: each padding in turn moves every lane by the rows before it, and the count is made again.
+takes as many passes as the most distinct words that it needs from one bank. Cures are found by
+trial: each padding or swizzle in turn moves the lanes, and the count is made again.
 
 Take a column of a 32 by 32 tile of floats. Lane i reads word 32*i, so all 32 words lie in bank 0,
 and the load takes 32 wavefronts. With one element of padding, lane i reads word 33*i, in bank i,
@@ -13,12 +13,16 @@ and one wavefront is enough.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from math import gcd
+from typing import NamedTuple
 
 from pydantic import Field
 
+from kmeta.analysis.layouts.swizzle import Swizzle, swizzles_within
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.layout import Layout
 from kmeta.core.model import Result
+from kmeta.symbolic.expression_parser import parse_expression
 
 WARP_LANES = 32
 MAX_ROW_PADDING = 128
@@ -39,35 +43,105 @@ class WarpResult(Result):
     row_padding: int | None = Field(
         description="The fewest elements, up to 128, to add to each row to reach the ideal."
     )
+    swizzle: Swizzle | None = Field(
+        default=None,
+        description="Reaches the ideal with no padding. Null if none is needed or found.",
+    )
 
 
-def lanes_along(start: Sequence[int], axis: int) -> list[list[int]]:
-    """The points of a warp whose lanes read consecutive indices of one axis."""
+def lanes_along(start: Sequence[int], axis: int, step: int = 1) -> list[list[int]]:
+    """The points of a warp whose lanes follow each other along one axis."""
     if not 0 <= axis < len(start):
         raise malformed(f"there is no axis {axis} among the view's {len(start)}")
-    return [[*start[:axis], start[axis] + lane, *start[axis + 1 :]] for lane in range(WARP_LANES)]
+    indices = range(start[axis], start[axis] + WARP_LANES * step, step)
+    return [[*start[:axis], index, *start[axis + 1 :]] for index in indices]
 
 
-def warp_cost(layout: Layout, points: Sequence[Sequence[int]]) -> WarpResult:
-    size = layout.element_size
-    if size not in _LANES_SERVED_TOGETHER:
-        raise KmetaError("unsupported", f"{_MODEL}, and this element has {size}", "/doc")
+def lanes_from(expressions: Sequence[str]) -> list[list[int]]:
+    """The points of a warp, from an expression in `l` or `lane` for each axis."""
+    indices = [parse_expression(text, ("l", "lane"), {}) for text in expressions]
+    return [[one.value_at({"l": n, "lane": n}) for one in indices] for n in range(WARP_LANES)]
+
+
+def warp_cost(
+    layout: Layout,
+    points: Sequence[Sequence[int]],
+    access_size: int | None,
+    swizzle: Swizzle | None,
+) -> WarpResult:
+    load = _Load(layout, access_size or layout.element_size)
+    if load.size not in _LANES_SERVED_TOGETHER:
+        what, path = ("load", "/access_size") if access_size else ("element", "/doc")
+        raise KmetaError("unsupported", f"{_MODEL}, and this {what} has {load.size}", path)
     if len(points) != WARP_LANES:
         raise malformed(f"a warp has {WARP_LANES} lanes, but {len(points)} were given", "/points")
-    addresses = []
+    offsets = []
     for lane, point in enumerate(points):
         layout.check_point(point, f"/points/{lane}")
-        addresses.append(address := layout.address_of(point))
-        if address % size:
-            fault = f"lane {lane} loads {size} bytes from byte {address}"
+        offsets.append(layout.offset_of(point))
+        if (address := layout.address_of(point)) % load.size:
+            fault = f"lane {lane} loads {load.size} bytes from byte {address}"
             raise KmetaError("unsupported", f"{_MODEL}, and {fault}", f"/points/{lane}")
-    wavefronts, ideal = _wavefronts(addresses, size)
+    if (addresses := load.addresses(offsets, swizzle)) is None:
+        detail = f"{_MODEL}, and this swizzle splits or misaligns a load; raise its base"
+        raise KmetaError("unsupported", detail, "/swizzle")
+    wavefronts, ideal = _wavefronts(addresses, load.size)
+    rows = _counted_in_rows(layout)
     return WarpResult(
         wavefronts=wavefronts,
         ideal_wavefronts=ideal,
         sectors=len({address // _SECTOR_BYTES for address in addresses}),
-        row_padding=_curing_padding(layout, points, ideal),
+        row_padding=load.curing_padding(offsets, list(map(rows.offset_of, points)), swizzle, ideal),
+        swizzle=load.curing_swizzle(offsets, swizzle, ideal),
     )
+
+
+class _Load(NamedTuple):
+    layout: Layout
+    size: int
+
+    def addresses(self, offsets: Sequence[int], swizzle: Swizzle | None) -> list[int] | None:
+        """None unless each lane's bytes are still together and aligned."""
+        element_size, addresses = self.layout.element_size, []
+        for offset in offsets:
+            moved = 0
+            if swizzle is not None:
+                reached = range(
+                    offset // element_size, (offset + self.size - 1) // element_size + 1
+                )
+                moved, *others = {swizzle.moved(element) - element for element in reached}
+                if others:
+                    return None
+            addresses.append(self.layout.memory.base + offset + moved * element_size)
+        return None if any(address % self.size for address in addresses) else addresses
+
+    def reaches(self, offsets: Sequence[int], swizzle: Swizzle | None, ideal: int) -> bool:
+        addresses = self.addresses(offsets, swizzle)
+        return addresses is not None and _wavefronts(addresses, self.size)[0] <= ideal
+
+    def curing_padding(
+        self, offsets: Sequence[int], rows: Sequence[int], swizzle: Swizzle | None, ideal: int
+    ) -> int | None:
+        element_size = self.layout.element_size
+        # Rows that this warp does not read must stay aligned too.
+        step = self.size // gcd(self.size, element_size)
+        for padding in range(0, MAX_ROW_PADDING + 1, step):
+            padded = [
+                at + row * padding * element_size for at, row in zip(offsets, rows, strict=True)
+            ]
+            if self.reaches(padded, swizzle, ideal):
+                return padding
+        return None
+
+    def curing_swizzle(
+        self, offsets: Sequence[int], given: Swizzle | None, ideal: int
+    ) -> Swizzle | None:
+        if given is not None and self.reaches(offsets, given, ideal):
+            return given
+        if self.reaches(offsets, None, ideal):
+            return None
+        candidates = swizzles_within(self.layout, self.size)
+        return next((one for one in candidates if self.reaches(offsets, one, ideal)), None)
 
 
 def _wavefronts(addresses: list[int], size: int) -> tuple[int, int]:
@@ -84,17 +158,6 @@ def _wavefronts(addresses: list[int], size: int) -> tuple[int, int]:
         words = {address // _WORD_BYTES for address in addresses[first : first + lanes]}
         wavefronts += max(Counter(word % _BANKS for word in words).values())
     return wavefronts, WARP_LANES // lanes
-
-
-def _curing_padding(layout: Layout, points: Sequence[Sequence[int]], ideal: int) -> int | None:
-    rows = _counted_in_rows(layout)
-    lanes = [(layout.address_of(point), rows.offset_of(point)) for point in points]
-    size = layout.element_size
-    for padding in range(MAX_ROW_PADDING + 1):
-        addresses = [address + row * padding * size for address, row in lanes]
-        if _wavefronts(addresses, size)[0] <= ideal:
-            return padding
-    return None
 
 
 def _counted_in_rows(layout: Layout) -> Layout:

@@ -29,9 +29,7 @@ _Terms = tuple[tuple[str | Nonaffine, int], ...]
 
 def affine_axis(loops: Loops, indices: Sequence[Expression]) -> AxisBox:
     """The smallest strided range that holds what the indices reach in any one tile."""
-    constants: dict[_Terms, list[int]] = {}
-    for index in indices:
-        constants.setdefault(tuple(sorted(index.terms)), []).append(index.constant)
+    constants = _constants_by_terms(indices)
     span = stride = 0
     for terms, ours in constants.items():
         checkpoint()
@@ -54,6 +52,23 @@ def affine_axis(loops: Loops, indices: Sequence[Expression]) -> AxisBox:
         for terms, ours in constants.items()
     ]
     return AxisBox(span // (stride or 1) + 1, stride or 1, extreme("min", origins))
+
+
+def deciding_indices(indices: Sequence[Expression]) -> list[Expression]:
+    """At most three for each set of coefficients, with the same ends and the same stride."""
+    deciding = []
+    for terms, constants in _constants_by_terms(indices).items():
+        lowest = min(constants)
+        step = gcd(*(constant - lowest for constant in constants))
+        deciding += [Expression(one, terms) for one in {lowest, lowest + step, max(constants)}]
+    return deciding
+
+
+def _constants_by_terms(indices: Sequence[Expression]) -> dict[_Terms, list[int]]:
+    constants: dict[_Terms, list[int]] = {}
+    for index in indices:
+        constants.setdefault(tuple(sorted(index.terms)), []).append(index.constant)
+    return constants
 
 
 def _widest_gap(loops: Loops, high: Expression, low: Expression) -> int:

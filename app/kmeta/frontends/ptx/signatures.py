@@ -76,13 +76,33 @@ class PtxText:
 
     def __init__(self, original: str) -> None:
         self.strings: list[str] = []
-        text = original.rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
-        self.text = _COMMENT_OR_STRING.sub(self._set_aside, text)
+        text = original.rstrip("\0")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = "".join(self._pieces(text))
         if (found := _TARGET.search(self.text)) is None:
             raise bad_code(1, "PTX should have a .target, such as sm_80")
         self.target = found[1]
         if self.text.count("{") != self.text.count("}"):
             raise self.refusal(len(self.text), "a brace has no partner; the text may be cut short")
+
+    def _pieces(self, text: str) -> Iterator[str]:
+        """A library has 100 MB of PTX, which `find` skips ten times as fast as a pattern does."""
+        kept = position = 0
+        slash = quote = -1
+        while True:
+            if slash < position:
+                slash = _next(text, "/", position)
+            if quote < position:
+                quote = _next(text, '"', position)
+            if (start := min(slash, quote)) == len(text):
+                break
+            position = start + 1
+            if found := _COMMENT_OR_STRING.match(text, start):
+                yield text[kept:start]
+                yield self._set_aside(found)
+                kept = position = found.end()
+        yield text[kept:]
 
     def _set_aside(self, found: re.Match[str]) -> str:
         if not found[0].startswith('"'):
@@ -115,11 +135,15 @@ class PtxText:
                 yield Signature(head[2], start[1] == "entry", results, parameters, directives, body)
 
     def _end_of_body(self, start: int) -> int:
-        """Mostly the first brace at the start of a line, which saves visiting all the others."""
-        end = self.text.find("\n}", start) + 1
-        has_no_head = end and self.text.find(".entry", start, end) < 0
-        if has_no_head and self.text.count("{", start, end) == self.text.count("}", start, end):
-            return end
+        """Mostly a brace at the start of a line, which saves visiting all the others."""
+        depth, counted = 1, start
+        while depth > 0 and (end := self.text.find("\n}", counted) + 1):
+            if self.text.find(".entry", counted, end) >= 0:
+                break
+            depth += self.text.count("{", counted, end) - self.text.count("}", counted, end + 1)
+            if not depth:
+                return end
+            counted = end + 1
         depth = 1
         for brace in _BRACE.finditer(self.text, start):
             depth += 1 if brace[0] == "{" else -1
@@ -136,6 +160,10 @@ class PtxText:
         if not found or (shape := _shape(found[1], found[3])) is None:
             raise self.refusal(position, f"{quoted(text.strip())} is no declaration")
         return Declaration(found[2], *shape)
+
+
+def _next(text: str, character: str, start: int) -> int:
+    return len(text) if (found := text.find(character, start)) < 0 else found
 
 
 @lru_cache(maxsize=1_024)
