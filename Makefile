@@ -12,7 +12,12 @@ setup: $(UV)
 serve: setup
 	exec $(BIN)/kmeta serve
 
-test: $(UV)
+# A tool that the tests run. It pins another httpx than kmeta's, so it lives beside uv.
+GENERATOR := .tools/bin/openapi-python-client
+$(GENERATOR): | $(UV)
+	.tools/bin/pip install --quiet openapi-python-client==0.29.1
+
+test: $(UV) $(GENERATOR)
 	$(SYNC) --group test
 	$(BIN)/pytest
 

@@ -10,7 +10,9 @@ COPY pyproject.toml uv.lock ./
 RUN /opt/tools/bin/uv sync --frozen --no-default-groups --no-install-project
 COPY README.md ./
 COPY app app
+# Some builders change the times of files, after which bytecode that goes by them counts as stale.
 RUN /opt/tools/bin/uv sync --frozen --no-default-groups --no-editable \
+    && /opt/kmeta/bin/python -m compileall -q -f --invalidation-mode unchecked-hash /opt/kmeta/lib \
     && chmod -R go-w /opt/kmeta
 
 FROM ${BASE}

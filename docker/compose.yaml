@@ -3,7 +3,7 @@ name: kmeta
 
 x-locked-down: &locked-down
   read_only: true
-  tmpfs: [/tmp]
+  tmpfs: ["/tmp:size=1g,mode=1777"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   restart: unless-stopped

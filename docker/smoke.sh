@@ -30,7 +30,7 @@ if [[ $engine == buildah ]]; then
     stop() { [[ -n $runner ]] && kill -TERM "$(head -1 "$scratch/pid")" && wait "$runner" && runner=; }
 else
     "$engine" build "${build[@]}"
-    container=$("$engine" run --detach --read-only --publish "127.0.0.1:$port:8000" kmeta)
+    container=$("$engine" run --detach --init --read-only --publish "127.0.0.1:$port:8000" kmeta)
     trap '"$engine" rm --force "$container" >/dev/null; rm -rf "$scratch"' EXIT
     inside() { "$engine" exec "$container" "$@"; }
     is_healthy() { [[ $("$engine" inspect -f '{{.State.Health.Status}}' "$container") == healthy ]]; }
@@ -56,6 +56,7 @@ check "the image's health check passes" becomes_healthy
 check "it runs as a user other than root" test "$(inside id -u)" -ne 0
 writable=$(inside find / -xdev \( -type d -o -type f \) -writable -not -path '/dev/*' 2>/dev/null || true)
 check "nothing is writable${writable:+: $writable}" test -z "$writable"
+check "its bytecode is in use" inside sh -c '! python -v -m kmeta --version 2>&1 | grep "is stale.*kmeta"'
 check "a blob comes back byte for byte" round_trips tests/golden/v1/buffer.bin
 check "the helper and solver processes work" solves
 check "SIGTERM ends it with the status 0" stop

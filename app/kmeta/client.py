@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import re
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -15,9 +16,11 @@ from kmeta import __version__
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.core.problem import Problem
-from kmeta.core.text import mebibytes, quoted
+from kmeta.core.text import listed, mebibytes, quoted
+from kmeta.kinds.launch.numbers import is_number
 from kmeta.kinds.module.selection import Selection
-from kmeta.operations.batching import BatchItem, BatchResult, operation_of
+from kmeta.kinds.standing_in import as_document
+from kmeta.operations.batching import BatchItem, BatchRequest, BatchResult, operation_of
 from kmeta.operations.calls import Calls
 from kmeta.operations.modules import ScanResult
 from kmeta.operations.operation import Operation
@@ -58,15 +61,19 @@ class Client(Calls):
         if not (token.isascii() and token.isprintable()):
             raise malformed("the token must be printable ASCII")
         try:
+            base_url = httpx.URL(url if "://" in url else f"http://{url}")
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise malformed(f"cannot use {quoted(url)} as the service's URL: {error}") from None
+        try:
             self._http = httpx.Client(
-                base_url=url if "://" in url else f"http://{url}",
+                base_url=base_url,
                 headers={"Authorization": f"Bearer {token}"} if token else {},
                 timeout=httpx.Timeout(
                     timeout_seconds, connect=min(timeout_seconds, _CONNECT_SECONDS)
                 ),
             )
-        except (httpx.InvalidURL, UnicodeError) as error:
-            raise malformed(f"cannot use {quoted(url)} as the service's URL: {error}") from None
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            raise _unusable_environment(error) from None
         self._retries = retries
 
     def close(self) -> None:
@@ -184,17 +191,55 @@ class Client(Calls):
 
     def _unavailable(self, cause: str) -> KmetaError:
         place = self._http.base_url.copy_with(username=None, password=None)
-        return KmetaError("unavailable", f"no kmeta service answers at {place}: {cause}")
+        proxy = _proxy_for(place.scheme, place.netloc.decode())
+        way = "" if proxy is None else f" through the proxy {proxy}"
+        return KmetaError("unavailable", f"no kmeta service answers at {place}{way}: {cause}")
+
+
+def _proxy_for(scheme: str, host: str) -> str | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    proxy = getproxies().get(scheme) or getproxies().get("all")
+    return None if proxy is None or proxy_bypass(host) else _without_password(proxy)
+
+
+def _without_password(text: str) -> str:
+    return re.sub(r"(^|//)[^/\s]*@", r"\1", text)
+
+
+def _unusable_environment(error: Exception) -> KmetaError:
+    """httpx reads its certificates and its proxies from the environment."""
+    start = (
+        "SSL_CERT_" if isinstance(error, OSError) else ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+    )
+    settings = [
+        f"{name}={_without_password(value)}"
+        for name, value in os.environ.items()
+        if name.upper().startswith(start)
+    ]
+    cause = _without_password(str(error))
+    return KmetaError("unavailable", f"cannot connect with {listed(settings)}: {cause}")
 
 
 def _encoded(request: Any) -> tuple[str, bytes]:
     """JSON holds integers of any size, so MessagePack is only for packed points."""
     if hasattr(getattr(request, "points", None), "dtype"):
         return MSGPACK_TYPE, pack_msgpack(request.model_dump())
+    if isinstance(request, BatchRequest):
+        request = BatchRequest(requests=list(map(_with_documents, request.requests)))
     try:
         return JSON_TYPE, request.model_dump_json(fallback=lambda array: array.tolist()).encode()
     except PydanticSerializationError as error:
         raise malformed(f"the request cannot be written as JSON: {error}") from None
+
+
+def _with_documents(data: Any, field: str = "") -> Any:
+    """A batch's items go as they are, but a live array must go as a document, not as its values."""
+    if isinstance(data, dict):
+        return {name: _with_documents(value, name) for name, value in data.items()}
+    if field in ("arguments", "fields") and isinstance(data, list | tuple):
+        return [one if is_number(one) else _with_documents(one, "doc") for one in data]
+    return as_document(data) if field in ("doc", "other") else data
 
 
 def _is_from_later_release(problem: ErrorDetails) -> bool:

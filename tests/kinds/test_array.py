@@ -113,7 +113,7 @@ def test_dtype_spellings(spelling, name):
     assert Array(shape=[1], dtype=spelling).dtype == name
 
 
-@pytest.mark.parametrize("spelling", ["i8", "u8", "f8", "float", "torch.int"])
+@pytest.mark.parametrize("spelling", ["i8", "u8", "f8", "float", "f4", "np.long"])
 def test_ambiguous_dtypes(spelling):
     with refused("malformed_request", "/dtype", "ambiguous"):
         Array(shape=[1], dtype=spelling)

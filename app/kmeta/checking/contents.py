@@ -13,7 +13,8 @@ def holds_integers(doc: Array) -> bool:
 def is_on_host(source: Any, doc: Array) -> bool:
     device = getattr(source, "device", "cpu")
     is_on_cpu = getattr(device, "type", device) == "cpu"
-    return is_on_cpu and doc.address is not None and not hasattr(source, "__cuda_array_interface__")
+    is_readable = hasattr(source, "__array__") and not hasattr(source, "__cuda_array_interface__")
+    return is_on_cpu and is_readable and doc.address is not None
 
 
 def contents_of(source: Any, doc: Array) -> dict[str, list[int]]:

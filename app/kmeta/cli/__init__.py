@@ -1,9 +1,9 @@
 """The command line. Its modules load only click until a command runs, so help is quick."""
 
 import gc
-import io
 import os
-import sys
+
+from kmeta.cli.streams import set_up_output
 
 
 def main() -> None:
@@ -11,8 +11,7 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Start-up makes many objects and no garbage.
     gc.set_threshold(200_000)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    set_up_output()
     from kmeta.cli.root import kmeta
 
     try:

@@ -1,8 +1,10 @@
 """Reading with a limit, and writing all or nothing."""
 
 import contextlib
+import errno
 import os
 import sys
+from typing import IO, Any
 
 import click
 
@@ -13,10 +15,17 @@ STANDARD_STREAM = "-"
 
 
 def read_limited(path: str, max_bytes: int) -> bytes:
-    with click.open_file(path, "rb") as file:
+    with _opened(path, "rb") as file:
         data: bytes = file.read(max_bytes + 1)
     check_size(data, max_bytes)
     return data
+
+
+def _opened(path: str, mode: str) -> IO[Any]:
+    stream, name = (sys.stdin, "input") if "r" in mode else (sys.stdout, "output")
+    if path == STANDARD_STREAM and stream is None:
+        raise OSError(errno.EBADF, f"standard {name} is closed")
+    return click.open_file(path, mode)
 
 
 def is_compiled(path: str) -> bool:
@@ -48,7 +57,7 @@ def write_output(path: str, data: bytes, *, is_binary: bool) -> None:
             raise OSError(error.errno, error.strerror, path) from None
         return
     # Pipes and devices are written in place: renaming over them would destroy them.
-    with click.open_file(path, "wb") as stream:
+    with _opened(path, "wb") as stream:
         if is_binary and stream.isatty():
             raise click.UsageError("This is binary, so not for a terminal; give -o FILE or a pipe.")
         stream.write(data)

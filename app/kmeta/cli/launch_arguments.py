@@ -9,7 +9,7 @@ from kmeta.cli import values
 from kmeta.core.text import quoted
 
 _NAMED = re.compile(r"([A-Za-z_][\w.]*)\s*=(.*)", re.DOTALL)
-_ARRAY = re.compile(r"([\w.]+)\s*(\[[^]]*\])(.*)", re.DOTALL)
+_ARRAY = re.compile(r"([<|]?[\w.]+)\s*(\[[^]]*\])(.*)", re.DOTALL)
 _OPTION = re.compile(r"\s*,\s*([\w-]+)(?:\s*=\s*(\[[^]]*\]|[^,]*))?\s*")
 _WORDS = {"true": True, "false": False, "inf": "inf", "-inf": "-inf", "nan": "nan"}
 _FLOAT = re.compile(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?")

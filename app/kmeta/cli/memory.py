@@ -57,7 +57,9 @@ def _story(place: Location) -> str:
         story = f"{gap} {place.region} {name}"
     if place.nearest_point is not None:
         story += f"; the nearest element is {place.nearest_point}"
-    if 0 < place.overrun_bytes < place.access_size:
+    if not place.overrun_exact:
+        story += "; the report does not say where the access began"
+    elif 0 < place.overrun_bytes < place.access_size:
         story += f"; {place.overrun_bytes} of its {place.access_size} bytes are in no element"
     return story
 

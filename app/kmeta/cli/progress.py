@@ -16,7 +16,7 @@ _TICK_SECONDS = 0.5
 @contextmanager
 def progress_on_terminal(activity: str) -> Iterator[None]:
     """Shows the time spent and, for a local call, how much is done. A quick call shows nothing."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield
         return
     started, finished, counts = monotonic(), threading.Event(), ""

@@ -1,6 +1,7 @@
 """The `kmeta` command, and how its failures end."""
 
-import errno
+import sys
+from typing import Any
 
 import click
 
@@ -33,14 +34,12 @@ _SECTIONS = {
 
 
 class _Root(click.Group):
-    def invoke(self, ctx: click.Context) -> None:
+    def main(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            super().invoke(ctx)
+            return super().main(*args, **kwargs)
         except (KmetaError, OSError) as failure:
-            if isinstance(failure, OSError) and failure.errno == errno.EPIPE:
-                raise
             complain(failure)
-            ctx.exit(EXIT_REFUSED)
+            sys.exit(EXIT_REFUSED)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():

@@ -23,8 +23,8 @@ class _Parsed(click.ParamType[Any]):
 
 
 def _items(text: str) -> list[str]:
-    """Takes `8,8`, and also `(8, 8)`, `(8,)` or `[8, 8]` as Python prints them."""
-    inner = text.strip().strip("()[]").strip().removesuffix(",")
+    """Takes `8,8`, and `(8, 8)`, `(8,)` or `torch.Size([8, 8])` as Python prints them."""
+    inner = text.strip().removeprefix("torch.Size").strip("()[]").strip().removesuffix(",")
     return re.split(r"\s*,\s*|\s+", inner) if inner else []
 
 

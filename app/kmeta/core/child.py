@@ -62,6 +62,11 @@ class ChildProcess:
             with contextlib.suppress(OSError), process:
                 process.wait()
 
+    def interrupt(self) -> None:
+        """From another thread: make the call in progress fail."""
+        if (process := self._process) is not None:
+            process.kill()
+
     def call(
         self,
         function: str,

@@ -75,8 +75,8 @@ def _complaint(problem: ErrorDetails) -> str:
             return (
                 f"should be a document, which read_document makes of a file; found {quoted(found)}"
             )
-        case "unknown_kind" if hasattr(found, "shape"):
-            return "should be a document, which Array.from_object makes of a live array"
+        case "unknown_kind" if isinstance(found, bytes | bytearray):
+            return "should be a document, which read_document makes of a file's bytes"
         case "whole_number" if isinstance(found, str) and "string" not in problem["msg"]:
             return f"should be a number, written without quotes; found the string {quoted(found)}"
         case "too_long":

@@ -4,7 +4,7 @@ Operations ask for an ability with `require`, so that nothing outside `kinds/` s
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -72,12 +72,22 @@ class Document(Model):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        return cls.from_data(parse_json(as_bytes(text, takes_text=True)))
+        return cls.from_data(without_schema_key(parse_json(as_bytes(text, takes_text=True))))
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """Unlike Pydantic's own, this checks and normalises what `update` changes."""
+        """Unlike Pydantic's own, this checks and normalises what `update` changes.
+
+        A derived field that no longer suits the new ones, such as the strides, is derived again.
+        """
         copy = super().model_copy(deep=deep)
-        return self.from_data({**copy.__dict__, **update}) if update else copy
+        return copy._without(self._outdated_by(update), update) if update else copy
+
+    def _outdated_by(self, update: Mapping[str, Any]) -> Set[str]:
+        return set()
+
+    def _without(self, dropped: Set[str], update: Mapping[str, Any]) -> Self:
+        kept = {name: value for name, value in self if name not in dropped}
+        return self.from_data({**kept, **update})
 
     def to_bytes(self) -> bytes:
         """The blob. Equal documents give equal bytes."""
@@ -125,6 +135,13 @@ class InMemory(Document):
 
     @abstractmethod
     def picture(self, highlight: Layout | None) -> str: ...
+
+
+def without_schema_key(data: object) -> object:
+    """An editor finds a file's schema by `$schema`, which is no part of the document."""
+    if isinstance(data, dict) and "$schema" in data:
+        return {name: value for name, value in data.items() if name != "$schema"}
+    return data
 
 
 def check_same_length(model: Model, reference: str, *others: str) -> None:

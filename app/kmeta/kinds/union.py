@@ -6,6 +6,7 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
 from kmeta.core.validation import branch
+from kmeta.kinds.standing_in import as_document
 
 
 def _branch_of(value: Any) -> str | None:
@@ -14,14 +15,15 @@ def _branch_of(value: Any) -> str | None:
 
 
 class ByKind:
-    """Marks a union of documents."""
+    """Marks a union of documents, for which a live array may stand."""
 
     def __get_pydantic_core_schema__(self, union: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         kinds = {kind.kind_name(): kind for kind in get_args(union)}
-        return core_schema.tagged_union_schema(
+        by_kind = core_schema.tagged_union_schema(
             {branch(name): handler.generate_schema(kind) for name, kind in kinds.items()},
             _branch_of,
             custom_error_type="unknown_kind",
             custom_error_message="should be an object whose 'kind' is one of {kinds}",
             custom_error_context={"kinds": ", ".join(kinds)},
         )
+        return core_schema.no_info_before_validator_function(as_document, by_kind)

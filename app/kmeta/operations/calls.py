@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from kmeta.core.budget import Budget
 from kmeta.core.errors import reading_files
@@ -55,11 +55,20 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 Fields = Mapping[str, Any]
-Doc = Document | Fields
+
+
+class LiveArray(Protocol):
+    """An array of NumPy, PyTorch, CuPy, JAX or the like, which stands for its `array` document."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+Doc = Document | Fields | LiveArray
 
 
 class Calls(ABC):
-    """Every call takes models or plain dicts, and refuses with `KmetaError`."""
+    """Every call takes models, plain dicts or live arrays, and refuses with `KmetaError`."""
 
     @abstractmethod
     def run(self, operation: Operation, data: object) -> Any:

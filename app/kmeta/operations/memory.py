@@ -29,7 +29,7 @@ class LocateRequest(DocumentRequest):
     access_size: Positive = Field(default=1, description="Bytes, where the text gives no size.")
     text: Maybe[Annotated[str, Field(strict=True, max_length=MAX_BODY_BYTES)]] = Field(
         default=None,
-        description="A compute-sanitizer or AddressSanitizer report, instead of addresses.",
+        description="A report of a sanitizer, Valgrind or ROCm, instead of addresses.",
     )
 
     def model_post_init(self, _: object, /) -> None:

@@ -60,10 +60,11 @@ if TYPE_CHECKING:
     Points = list[list[int]] | NDArray[np.int64]
     Offsets = list[int] | NDArray[np.int64]
 else:
+    _BINARY = {"type": "string", "format": "binary", "description": "MessagePack only."}
     _Packed = Annotated[
         Any,
         PlainValidator(_int64_array),
-        WithJsonSchema({"type": "string", "format": "binary", "description": "MessagePack only."}),
+        WithJsonSchema(_BINARY),
         tagged("packed"),
     ]
     Points = Annotated[
@@ -76,7 +77,7 @@ else:
         Any,
         PlainValidator(lambda value: _int64_array(value) if _is_packed(value) else value),
         PlainSerializer(_as_list_in_json),
-        WithJsonSchema({"type": "array", "items": {"type": "integer"}}),
+        WithJsonSchema({"anyOf": [{"type": "array", "items": {"type": "integer"}}, _BINARY]}),
     ]
 
 

@@ -18,12 +18,13 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted, suggestion
 from kmeta.operations.table import OPERATIONS
 from kmeta.operations.tiles import devices
-from kmeta.server.endpoint import OperationEndpoint, Shortcut, names_msgpack, route_path
+from kmeta.server.accept import prefers_msgpack
+from kmeta.server.endpoint import OperationEndpoint, Shortcut, route_path
 from kmeta.server.metrics import Metrics
 from kmeta.server.pool import HelperPool
 from kmeta.server.replies import Reply, problem_reply, result_reply
 from kmeta.server.schemas import openapi_document
-from kmeta.server.settings import Settings, read_settings
+from kmeta.server.settings import Settings, check_metrics_folder, read_settings
 from kmeta.server.token_guard import TokenGuard
 from kmeta.wire.formats import JSON_TYPE
 
@@ -48,6 +49,7 @@ _MEDIA_TYPE_BY_SUFFIX = {
 def create_app(settings: Settings | None = None) -> FastAPI:
     """The service, to run, extend or mount. It leaves the process's own settings alone."""
     settings = settings or read_settings()
+    check_metrics_folder()
     pool, metrics = HelperPool(settings.helpers, settings.queue_size), Metrics()
 
     @asynccontextmanager
@@ -73,6 +75,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.router.routes += [Route(path, one, methods=["POST"]) for path, one in endpoints.items()]
     _add_service_routes(app, metrics)
     _add_inspector(app)
+    for route in app.router.routes:
+        if isinstance(route, Route) and route.methods and "GET" in route.methods:
+            route.methods.add("HEAD")
     # Each middleware goes round those added before it.
     app.add_middleware(Shortcut, endpoints)
     if settings.token is not None:
@@ -108,7 +113,7 @@ def _add_openapi(app: FastAPI) -> None:
 def _add_service_routes(app: FastAPI, metrics: Metrics) -> None:
     health = Reply(200, JSON_TYPE, json.dumps({"status": "ok", "version": __version__}).encode())
 
-    @app.api_route("/health", methods=["GET", "HEAD"], include_in_schema=False)
+    @app.get("/health", include_in_schema=False)
     async def get_health() -> Response:
         return _response(health)
 
@@ -118,8 +123,10 @@ def _add_service_routes(app: FastAPI, metrics: Metrics) -> None:
 
     @app.get("/v1/devices", include_in_schema=False)
     async def get_devices(request: Request) -> Response:
-        wants_msgpack = names_msgpack(dict(request.headers.raw).get(b"accept", b""))
-        return _response(result_reply(devices(), wants_msgpack))
+        wants_msgpack = prefers_msgpack(dict(request.headers.raw).get(b"accept", b""))
+        response = _response(result_reply(devices(), wants_msgpack))
+        response.headers["Vary"] = "Accept"
+        return response
 
 
 def _add_inspector(app: FastAPI) -> None:

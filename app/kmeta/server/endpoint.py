@@ -4,8 +4,8 @@ FastAPI's own request handling is bypassed because it is slow, echoes the input 
 and answers 500 to NaN, lone surrogates and deep nesting.
 """
 
+import asyncio
 import logging
-import re
 from collections.abc import Mapping
 from time import monotonic
 
@@ -15,6 +15,7 @@ from kmeta.core.budget import WouldBlockError
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.operations.operation import Operation
+from kmeta.server.accept import prefers_msgpack
 from kmeta.server.answering import answer
 from kmeta.server.bodies import RawRequest, body_too_large
 from kmeta.server.metrics import Metrics
@@ -25,9 +26,12 @@ from kmeta.server.replies import Reply, problem_reply
 _MAX_TRIAL_BODY_BYTES = 16 * 1024
 _TRIAL_SECONDS = 0.005
 
-_ZERO_WEIGHT = re.compile(rb";\s*q\s*=\s*0(\.0*)?\s*(;|$)")
 _MAX_LENGTH_DIGITS = 20
-_EXTRA_HEADERS = {401: [(b"www-authenticate", b"Bearer")], 503: [(b"retry-after", b"1")]}
+_EXTRA_HEADERS = {
+    200: [(b"vary", b"Accept")],
+    401: [(b"www-authenticate", b"Bearer")],
+    503: [(b"retry-after", b"1")],
+}
 _log = logging.getLogger("uvicorn.error")
 
 
@@ -43,12 +47,6 @@ async def send_reply(send: Send, reply: Reply) -> None:
     ]
     await send({"type": "http.response.start", "status": reply.status, "headers": headers})
     await send({"type": "http.response.body", "body": reply.body})
-
-
-def names_msgpack(accept: bytes) -> bool:
-    """Whether an Accept header names MessagePack, other than to turn it down with `q=0`."""
-    choices = accept.lower().split(b",")
-    return any(b"msgpack" in choice and not _ZERO_WEIGHT.search(choice) for choice in choices)
 
 
 def _declared_bytes(content_length: bytes) -> int:
@@ -98,18 +96,29 @@ class OperationEndpoint:
                     raise body_too_large(operation)
                 if len(body) > _MAX_TRIAL_BODY_BYTES and pool.held_body_bytes > MAX_HELD_BODY_BYTES:
                     raise busy()
-            wants_msgpack = names_msgpack(headers.get(b"accept", b""))
-            return await self._answer(RawRequest(operation.name, body, content_type, wants_msgpack))
+            wants_msgpack = prefers_msgpack(headers.get(b"accept", b""))
+            raw = RawRequest(operation.name, body, content_type, wants_msgpack)
+            return await self._answer(raw, receive)
         finally:
             pool.held_body_bytes -= len(body)
 
-    async def _answer(self, raw: RawRequest) -> Reply:
+    async def _answer(self, raw: RawRequest, receive: Receive) -> Reply:
         if len(raw.body) <= _MAX_TRIAL_BODY_BYTES:
             try:
                 return answer(raw, _TRIAL_SECONDS, is_trial=True)
             except WouldBlockError:
                 pass
-        return await self._pool.answer(raw, monotonic() + REQUEST_SECONDS)
+        answering = asyncio.ensure_future(self._pool.answer(raw, REQUEST_SECONDS))
+        # With the body read, all that can still arrive is word that the client has left.
+        leaving = asyncio.ensure_future(receive())
+        try:
+            await asyncio.wait((answering, leaving), return_when=asyncio.FIRST_COMPLETED)
+            if not answering.done() and leaving.result()["type"] == "http.disconnect":
+                raise _ClientGoneError
+            return await answering
+        finally:
+            answering.cancel()
+            leaving.cancel()
 
 
 def route_path(scope: Scope) -> str:

@@ -5,6 +5,7 @@ Threads would not do: the parsers and Pydantic hold the GIL for seconds on the l
 
 import asyncio
 import contextlib
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from queue import LifoQueue
 from time import monotonic
@@ -21,6 +22,10 @@ from kmeta.server.replies import Reply, problem_reply
 MAX_HELD_BODY_BYTES = 256 * MIB
 # A helper notices its deadline by itself; this is for one that is stuck in a single long call.
 _GRACE_SECONDS = 2.0
+# After a longer wait, running out of time is the service's fault and not the request's.
+_FAIR_WAIT_SECONDS = 1.0
+# A request whose client has left may run this much longer, as a new helper takes time to start.
+_ABANDONED_SECONDS = 0.25
 
 
 def busy() -> KmetaError:
@@ -51,30 +56,70 @@ class HelperPool:
         for helper in self._helpers:
             helper.stop()
 
-    async def answer(self, raw: RawRequest, deadline: float) -> Reply:
+    async def answer(self, raw: RawRequest, seconds: float) -> Reply:
+        """Cancelling this drops the request, whether it waits or runs."""
         if not self._free_places:
             raise busy()
         self._free_places -= 1
+        loop, job = asyncio.get_running_loop(), _Job(raw, seconds)
         try:
-            loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self._threads, self._ask_helper, raw, deadline)
+            return await loop.run_in_executor(self._threads, self._run, job)
+        except asyncio.CancelledError:
+            job.raw = None
+            loop.call_later(_ABANDONED_SECONDS, job.interrupt)
+            raise
         finally:
             self._free_places += 1
 
     def _new_threads(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(len(self._helpers), "helper")
 
-    def _ask_helper(self, raw: RawRequest, deadline: float) -> Reply:
-        if (seconds := deadline - monotonic()) <= 0:
-            raise out_of_time()
+    def _run(self, job: "_Job") -> Reply:
         helper = self._idle.get()
+        try:
+            return job.run_on(helper)
+        finally:
+            self._idle.put(helper)
+
+
+class _Job:
+    """One request's time counts from its arrival, so that no client waits without bound."""
+
+    def __init__(self, raw: RawRequest, seconds: float) -> None:
+        self.raw: RawRequest | None = raw
+        self._arrival, self._deadline = monotonic(), monotonic() + seconds
+        self._helper: ChildProcess | None = None
+        self._is_interrupted = False
+        self._lock = threading.Lock()
+
+    def run_on(self, helper: ChildProcess) -> Reply:
+        started, raw = monotonic(), self.raw
+        if raw is None or (seconds := self._deadline - started) <= 0:
+            return _waited_too_long()
+        self._helper = helper
         try:
             reply: Reply = helper.call("answer", (raw, seconds), seconds + _GRACE_SECONDS)
         except ChildError as error:
-            return _reply_for(error)
+            reply = _reply_for(error)
         finally:
-            self._idle.put(helper)
-        return reply
+            with self._lock:
+                self._helper = None
+            if self._is_interrupted:
+                helper.stop()
+        had_less_time = started - self._arrival > _FAIR_WAIT_SECONDS
+        is_cut_short = reply.status == 422 and monotonic() >= self._deadline
+        return _waited_too_long() if had_less_time and is_cut_short else reply
+
+    def interrupt(self) -> None:
+        with self._lock:
+            if self._helper is not None:
+                self._is_interrupted = True
+                self._helper.interrupt()
+
+
+def _waited_too_long() -> Reply:
+    detail = "the request spent its time waiting for a helper; try again shortly"
+    return problem_reply(KmetaError("unavailable", detail))
 
 
 def _reply_for(error: ChildError) -> Reply:

@@ -14,6 +14,7 @@ This leans on uvicorn's internals, so pyproject.toml caps its version.
 import asyncio
 from http import HTTPStatus
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from kmeta.core.errors import KmetaError
@@ -45,11 +46,44 @@ class GuardedProtocol(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         # Bytes of a body set this back to 0, so it counts heads and trailers only.
         self._head_bytes += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        try:
+            while data:
+                data = self._fed(data)
+        except httptools.HttpParserError:
+            if self._head_bytes <= MAX_HEAD_BYTES:
+                self.send_400_response("Invalid HTTP request received.")
         if self._head_bytes > MAX_HEAD_BYTES:
             self._drop("headers_too_large", f"the headers are past {MAX_HEAD_BYTES:,} bytes")
 
+    def _fed(self, data: bytes) -> bytes:
+        """What is still to be parsed.
+
+        Java and curl offer an upgrade to HTTP/2, after which httptools would skip the body. So such
+        a head is parsed again without the offer.
+        """
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            if not self._should_upgrade():
+                return b""
+            method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+            fields = (b"%s: %s\r\n" % one for one in self.headers if one[0] != b"upgrade")
+            head = b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(fields))
+            self.parser = httptools.HttpRequestParser(self)
+            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+            return head + data[upgrade.args[0] :]
+        return b""
+
+    def _should_upgrade(self) -> bool:
+        """While this holds, uvicorn starts no answer."""
+        return any(name == b"upgrade" for name, _ in self.headers)
+
     def on_headers_complete(self) -> None:
+        # A head that came in one read has not been measured yet.
+        self._head_bytes = len(self.url) + sum(len(one) + len(two) + 4 for one, two in self.headers)
+        if self._head_bytes > MAX_HEAD_BYTES:
+            raise ValueError("this stops the parser")
         self._head_bytes = 0
         super().on_headers_complete()
 

@@ -1,16 +1,19 @@
 """Starting uvicorn."""
 
+import multiprocessing
 import os
 import signal
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack
+from multiprocessing.process import BaseProcess
 from typing import TYPE_CHECKING
 
 import uvicorn
 
 from kmeta.core.limits import REQUEST_SECONDS
-from kmeta.server.settings import ENV_PREFIX, Settings, read_settings
+from kmeta.server.settings import ENV_PREFIX, Settings, check_metrics_folder, read_settings
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -26,10 +29,19 @@ def create_served_app() -> "FastAPI":
     app = create_app(settings)
     GuardedProtocol.stall_seconds = settings.stall_seconds
     settle_garbage_collector()
+    if (parent := multiprocessing.parent_process()) is not None:
+        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     return app
 
 
+def _end_with(parent: BaseProcess) -> None:
+    """A worker whose parent was killed would hold the port for ever."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def serve(settings: Settings) -> None:
+    check_metrics_folder()
     # Workers are new processes, which read their settings from the environment.
     for name, value in settings.model_dump(exclude={"token"}).items():
         os.environ[ENV_PREFIX + name.upper()] = str(value)

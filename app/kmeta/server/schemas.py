@@ -25,7 +25,7 @@ _REFUSALS = {
     "401": "The service has a token, and the request lacks it.",
     "413": "Past a limit, which the detail names.",
     "422": "Refused; `code` says why.",
-    "503": "The queue is full. `Retry-After` says when to try again.",
+    "503": "The service is too busy, or lost a helper. `Retry-After` says when to try again.",
 }
 _References = dict[tuple[Any, JsonSchemaMode], dict[str, Any]]
 
@@ -39,6 +39,9 @@ def openapi_document() -> dict[str, Any]:
         [pair for pair in dict.fromkeys(models) if pair[0] is not bytes],
         ref_template="#/components/schemas/{model}",
     )
+    # Generators name a class by its title, which a model's input and output forms would share.
+    for name, definition in definitions["$defs"].items():
+        definition["title"] = name.replace("-", "")
     paths = {f"/v1/{name}": {"post": _post(one, references)} for name, one in OPERATIONS.items()}
     devices = _content(references[DevicesResult, "serialization"])
     paths["/v1/devices"] = _get("devices", "The devices that can be given by name.", devices)
@@ -62,8 +65,12 @@ def openapi_document() -> dict[str, Any]:
 
 
 def schema_files() -> dict[str, str]:
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schemas = {f"{name}.json": dialect | kind.model_json_schema() for name, kind in KINDS.items()}
+    dialect: dict[str, Any] = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    schemas: dict[str, dict[str, Any]] = {
+        f"{name}.json": dialect | kind.model_json_schema() for name, kind in KINDS.items()
+    }
+    for schema in schemas.values():
+        schema["properties"]["$schema"] = {"type": "string", "description": "For editors."}
     schemas["openapi.json"] = openapi_document()
     return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
 

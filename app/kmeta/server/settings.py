@@ -1,5 +1,6 @@
 """The service's settings. Each is also a `KMETA_*` variable and, but for the token, a flag."""
 
+import os
 from typing import Literal
 
 from pydantic import Field, SecretStr, ValidationError
@@ -7,6 +8,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from kmeta.core.errors import malformed
 from kmeta.core.model import AnyCase
+from kmeta.core.text import quoted
 
 ENV_PREFIX = "KMETA_"
 
@@ -35,3 +37,11 @@ def read_settings(**flags: object) -> Settings:
         name = str(problem["loc"][0])
         source = f"--{name.replace('_', '-')}" if name in given else ENV_PREFIX + name.upper()
         raise malformed(f"{source}: {problem['msg']}") from None
+
+
+def check_metrics_folder() -> None:
+    """Prometheus would fail at the first request, while /health stayed well."""
+    for name in ("PROMETHEUS_MULTIPROC_DIR", "prometheus_multiproc_dir"):
+        folder = os.environ.get(name)
+        if folder is not None and not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+            raise malformed(f"{name} is {quoted(folder)}, which is no writable folder")

@@ -1,6 +1,7 @@
 """The rules that hold for every layout with elements, whatever kind it came from."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kmeta.analysis.layouts.codes import finding
 from kmeta.analysis.layouts.overlap import overlap
@@ -74,3 +75,22 @@ def misaligned(layout: Layout, alignment_bytes: int) -> Iterator[Finding]:
                 layout.witness(point),
             )
             return
+
+
+def strides_still_hold(old: Layout, new: Layout) -> bool:
+    """Whether the old strides give the new extents and element size no overlap that is new."""
+    if old.rank != new.rank:
+        return False
+    if not (old.makes_sense and new.makes_sense):
+        return True
+    # A broadcast stays one, and must not hide what happens on the other axes.
+    is_broadcast = [
+        extent > 1 and not stride and not old.is_empty
+        for extent, stride in zip(old.extents, old.byte_strides, strict=True)
+    ]
+
+    def collides(layout: Layout) -> bool:
+        extents = [1 if skip else n for n, skip in zip(layout.extents, is_broadcast, strict=True)]
+        return bool(overlap(replace(layout, extents=extents, byte_strides=old.byte_strides)))
+
+    return not collides(new) or collides(old)

@@ -21,12 +21,24 @@ Region = Literal["element", "padding", "before", "after"]
 _SPACE_NAMES = {"global": "global", "local": "shared", "private": "thread-local"}
 
 
+PAGE_BYTES = 4_096
+
+
+class Allocation(NamedTuple):
+    base: int
+    size_bytes: int
+
+
 class AddressQuery(NamedTuple):
     address: int
     size_bytes: int
-    # What a sanitizer's report has said of it.
-    is_misaligned: bool = False
+    # The rest is what a report has said of it.
     space: AddressSpace | None = None
+    precision: Literal["start", "first_bad_byte", "page"] = "start"
+    allocation: Allocation | None = None
+    # Where the address lacks it.
+    alignment_bytes: int | None = None
+    is_freed: bool = False
 
 
 class Location(Result):
@@ -41,6 +53,11 @@ class Location(Result):
     nearest_point: list[int] | None
     distance: int | None = Field(description="Bytes between the address and the memory.")
     overrun_bytes: int = Field(description="Bytes of the access that lie in no element.")
+    overrun_exact: bool = Field(
+        default=True,
+        description="False where the report does not say where the access began. "
+        "`overrun_bytes` is then the least that it can be.",
+    )
 
 
 class _View:
@@ -79,11 +96,9 @@ class _View:
         offset = access.address - self.base
         distance, region = self.outside(access.address)
         point = nearest_point = None
-        held_bytes = 0
         if self.elements is not None:
             point = self.elements.holding(offset)
             nearest_point = self.elements.nearest(offset) if point is None else None
-            held_bytes = self.elements.bytes_held(offset, offset + access.size_bytes)
         return Location(
             address=access.address,
             access_size=access.size_bytes,
@@ -93,14 +108,39 @@ class _View:
             byte=None if point is None else offset - self.layout.offset_of(point),
             nearest_point=nearest_point,
             distance=distance if distance >= 0 else None,
-            overrun_bytes=access.size_bytes - held_bytes,
+            overrun_bytes=self._least_overrun(access),
+            overrun_exact=access.precision == "start",
         )
+
+    def _overrun(self, address: int, size_bytes: int) -> int:
+        offset = address - self.base
+        held = 0 if self.elements is None else self.elements.bytes_held(offset, offset + size_bytes)
+        return size_bytes - held
+
+    def _least_overrun(self, access: AddressQuery) -> int:
+        address, size = access.address, access.size_bytes
+        if access.precision == "start":
+            return self._overrun(address, size)
+        if access.precision == "page":
+            return size if self._overrun(address, PAGE_BYTES) == PAGE_BYTES else 0
+        offset = address - self.base
+        if offset < self.layout.begin_offset:
+            return self._overrun(address, size)
+        if offset < self.layout.end_offset:
+            return self._overrun(address, 1)
+        # The bytes before the first bad one were good, so they lie in the report's allocation.
+        earliest = address - size + 1
+        if access.allocation is not None and access.allocation.base <= address:
+            earliest = max(earliest, access.allocation.base)
+        return self._overrun(earliest, size)
 
 
 def locate(
     layouts: Mapping[str | None, Layout], accesses: Sequence[AddressQuery], *, takes_offsets: bool
 ) -> tuple[list[Location], list[Finding]]:
     """Each access among the views of its address space. A view with no name stands alone."""
+    if not takes_offsets and None in layouts and layouts[None].memory.address is None:
+        return _at_reported_bases(layouts[None], accesses)
     views = [_View(name, layout) for name, layout in _placed(layouts, takes_offsets).items()]
     spaces = {access.space for access in accesses}
     views_by_space = {
@@ -126,6 +166,38 @@ def locate(
         names = clipped(listed(map(quoted, left_out)), 400)
         message = f"an address may also lie in {names}, whose own address is unknown"
         findings.append(finding("address_unknown", "/doc/arguments", message))
+    return locations, findings
+
+
+def _at_reported_bases(
+    layout: Layout, accesses: Sequence[AddressQuery]
+) -> tuple[list[Location], list[Finding]]:
+    """A lone view with no address is taken to be any reported allocation that has its size."""
+    size = layout.memory.allocation_size or layout.end_offset
+    reported = {one.allocation for one in accesses if one.allocation is not None}
+    views = {
+        one: _View(None, replace(layout, memory=layout.memory._replace(address=one.base)))
+        for one in reported
+        if one.size_bytes == size
+    }
+    if not views:
+        detail = "the document has no address (or host), and a report's are absolute"
+        if reported:
+            sizes = clipped(listed(map(str, sorted({one.size_bytes for one in reported}))), 200)
+            detail += f"; the allocations that it names have {sizes} bytes, and the view has {size}"
+        raise KmetaError("invalid_document", f"{detail}; add the base address", "/doc")
+    only_view = next(iter(views.values())) if len(views) == 1 else None
+    placed = [
+        (views.get(one.allocation) if one.allocation else None) or only_view for one in accesses
+    ]
+    locations = [view.locate(one) for view, one in zip(placed, accesses, strict=True) if view]
+    findings = [*_space_findings({None: layout}, accesses)]
+    if len(views) > 1:
+        message = (
+            f"{len(views)} allocations in the report have the view's size, so each fault is placed "
+            "in its own, and one near none of them is left out; add the base address"
+        )
+        findings.append(finding("address_unknown", "/doc", message))
     return locations, findings
 
 

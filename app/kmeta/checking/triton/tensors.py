@@ -8,9 +8,11 @@ from kmeta.kinds.array.model import Array
 from kmeta.kinds.launch.numbers import is_number
 from kmeta.kinds.strided import Strided
 
+_PROTOCOLS = ("__array_interface__", "__cuda_array_interface__", "__dlpack__")
+
 
 class StandIn:
-    """Lets Triton take a document or a NumPy array. It has `source`'s other attributes."""
+    """Lets Triton take a document, or any array. It has `source`'s other attributes."""
 
     def __init__(self, source: Any) -> None:
         self.source = source
@@ -35,7 +37,7 @@ def _with_stand_in(value: Any) -> Any:
     if isinstance(value, tuple):
         items = with_stand_ins(value)
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
-    is_array = hasattr(value, "__array_interface__") and not is_number(value)
+    is_array = not is_number(value) and any(hasattr(type(value), name) for name in _PROTOCOLS)
     needs_one = isinstance(value, Strided) or (is_array and not hasattr(value, "data_ptr"))
     return StandIn(value) if needs_one else value
 

@@ -1,10 +1,11 @@
 """The `array` document."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from kmeta.analysis.layouts.checks import strides_still_hold
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.integers import INT64_MAX, INT64_MIN, Int64, Positive, UInt64
 from kmeta.core.layout import Layout, dense_byte_strides
@@ -70,12 +71,21 @@ class Array(Rearrangeable):
     def from_object(cls, source: object) -> Self:
         """Describe a live array or tensor, and its allocation where the object reveals it.
 
-        Takes a NumPy array, a PyTorch-style tensor, or anything that has `__array_interface__`
-        or `__cuda_array_interface__`. No element is read.
+        Takes a PyTorch-style tensor, or anything that has `__array_interface__`,
+        `__cuda_array_interface__`, `__dlpack__` or the buffer protocol. No element is read.
         """
-        from kmeta.kinds.array.live import array_fields
+        from kmeta.kinds.array.live.reading import array_fields
 
         return cls.from_data(array_fields(source))
+
+    def _outdated_by(self, update: Mapping[str, Any]) -> Set[str]:
+        outdated = {"element_size"} if update.get("dtype") else set()
+        if "strides" in update or "byte_strides" in update:
+            return outdated | {"byte_strides"}
+        if not update.keys() & {"shape", "dtype", "element_size"}:
+            return outdated
+        dense = self._without(outdated | {"byte_strides"}, update).lower()
+        return outdated if strides_still_hold(self.lower(), dense) else outdated | {"byte_strides"}
 
     @property
     def element_dtype(self) -> str | None:

@@ -8,6 +8,9 @@ from kmeta.core.errors import KmetaError
 def buffer_fields(source: Any) -> dict[str, Any]:
     import numpy as np
 
+    # Anything else that is asked of an undefined buffer crashes the process.
+    if callable(getattr(source, "defined", None)) and not source.defined():
+        raise KmetaError("unsupported", "this halide.Buffer is undefined; give it a type and sizes")
     try:
         element = source.type()
         dims = [source.dim(axis) for axis in range(source.dimensions())]

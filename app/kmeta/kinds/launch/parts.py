@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from kmeta.core.errors import malformed
 from kmeta.core.integers import Coordinate, Int64, UInt32
@@ -11,18 +11,12 @@ from kmeta.core.limits import MAX_ARGUMENTS, MAX_TABLE_VALUES
 from kmeta.core.model import Flag, Maybe, Model, PerAxis, Text, added, at_most
 from kmeta.core.text import listed
 from kmeta.kinds.argument_kinds import StridedKinds
-from kmeta.kinds.array.model import Array
-from kmeta.kinds.document import Document, check_same_length
+from kmeta.kinds.document import check_same_length
 from kmeta.kinds.launch.numbers import Number, is_number
 from kmeta.kinds.union import ByKind
 from kmeta.symbolic.machine import limits
 
 _NEED_DOC = ("values", "value_range", "pointer_offset", "descriptor", "fully_written")
-
-
-def _as_document(value: object) -> object:
-    is_data = value is None or isinstance(value, dict | list | str | int | float | Document)
-    return value if is_data else Array.from_object(value)
 
 
 class TensorDescriptor(Model):
@@ -40,7 +34,7 @@ class Passable(Model):
 
     name: Maybe[Text] = None
     value: Maybe[Number] = None
-    doc: Maybe[Annotated[StridedKinds, ByKind(), BeforeValidator(_as_document)]] = None
+    doc: Maybe[Annotated[StridedKinds, ByKind()]] = None
     values: Maybe[Annotated[list[Coordinate], at_most(MAX_TABLE_VALUES)]] = Field(
         default=None, description="The contents of an integer array, in row-major order."
     )

@@ -1,6 +1,6 @@
 """The `accessor` document: a SYCL buffer accessor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from math import prod
 from typing import Any, Literal
 
@@ -60,6 +60,17 @@ class Accessor(Croppable):
 
     def model_post_init(self, _: object, /) -> None:
         check_same_length(self, "memory_range", "access_range", "offset")
+
+    def _outdated_by(self, update: Mapping[str, Any]) -> Set[str]:
+        """A window that was chosen stays, so that `validate` can say that it no longer fits."""
+        if "memory_range" not in update:
+            return set()
+        derived = {"access_range", "offset"}
+        new = self._without(derived, {"memory_range": update["memory_range"]}).memory_range
+        if len(new) != len(self.memory_range):
+            return derived
+        is_whole = self.access_range == self.memory_range and not any(self.offset)
+        return derived if is_whole and any(map(int.__lt__, new, self.access_range)) else set()
 
     @property
     def is_read_only(self) -> bool:

@@ -21,6 +21,7 @@ _CHANNELS = dict(
 _BYTES = dict(
     zip(get_args(ChannelType), (1, 2, 1, 2, 2, 2, 4, 1, 2, 4, 1, 2, 4, 2, 4), strict=True)
 )
+SRGB = "ext_oneapi_srgba"
 _PACKED_TYPES = ("unorm_short_565", "unorm_short_555", "unorm_int_101010")
 
 # Three of SYCL 2020's names really are spelled r-b-g-a, and mean rgba all the same.
@@ -48,6 +49,8 @@ def is_integer(channel: ChannelType) -> bool:
 
 
 def broken_pair_rule(order: ChannelOrder, channel: ChannelType) -> str | None:
+    if order == SRGB:
+        return None if channel == "unorm_int8" else f"{order} needs the type unorm_int8"
     if channel in _PACKED_TYPES:
         return None if order in ("rgb", "rgbx") else "a packed type needs the order rgb or rgbx"
     if order == "rgb":

@@ -1,6 +1,6 @@
 """The `image_accessor` document: a sampled or unsampled SYCL image."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, model_validator
@@ -25,6 +25,7 @@ from kmeta.kinds.sycl.common import (
 )
 from kmeta.kinds.sycl.formats import (
     PAIR_BY_FORMAT,
+    SRGB,
     ChannelOrder,
     ChannelType,
     broken_pair_rule,
@@ -94,6 +95,21 @@ class ImageAccessor(Strided):
             raise KmetaError("not_representable", detail, "/range")
         self._normalise(format=None)
 
+    def _outdated_by(self, update: Mapping[str, Any]) -> Set[str]:
+        outdated = {"channel_order", "channel_type"} if update.get("format") else set()
+        if "pitch" in update or not update.keys() & {
+            "range",
+            "format",
+            "channel_order",
+            "channel_type",
+        }:
+            return outdated
+        dense = self._without(outdated | {"pitch"}, update)
+        still_holds = len(dense.pitch) == len(self.pitch) and not any(
+            dense._replaced(pitch=self.pitch)._pitch_findings()
+        )
+        return outdated if still_holds else outdated | {"pitch"}
+
     @property
     def is_read_only(self) -> bool:
         return self.mode == "read"
@@ -134,6 +150,9 @@ class ImageAccessor(Strided):
         if rule := broken_pair_rule(self.channel_order, self.channel_type):
             message = f"{self.channel_order} with {self.channel_type} is no legal format: {rule}"
             yield finding("bad_image_format", "/doc/channel_type", message, native_error="runtime")
+        if self.channel_order == SRGB and len(self.range) == 1:
+            message = f"{SRGB} is only for images of 2 or 3 axes"
+            yield finding("bad_image_format", "/doc/range", message)
         yield from self._size_findings()
         yield from self._pitch_findings()
         if self.sampler is not None:
@@ -144,6 +163,8 @@ class ImageAccessor(Strided):
     def _broken_mode_rule(self, *, on_device: bool) -> str | None:
         if self.sampler is not None and self.mode != "read":
             return "a sampled image can only be read; drop the sampler to write"
+        if self.channel_order == SRGB and self.mode != "read":
+            return f"an {SRGB} image can only be read"
         if self.mode == "atomic":
             return "images have no atomic access; use a buffer"
         if on_device and self.mode.endswith("read_write"):
