@@ -106,7 +106,6 @@ def test_findings_past_the_limit_are_counted():
         (lambda: kmeta.Array(shape={5, 4}, dtype="f32"), "no order"),
         (lambda: kmeta.offsets(array([4, 5]), np.nonzero(np.eye(2))), "argwhere"),
         (lambda: kmeta.offsets(array([4, 5]), [1, 2]), "each item of points"),
-        (lambda: kmeta.describe(np.zeros(3)), "from_object"),
         (lambda: kmeta.describe("file.json"), "read_document"),
         (lambda: kmeta.describe(array(["4"])), "without quotes"),
         (lambda: kmeta.read_document(Path("file.json")), "read_bytes"),

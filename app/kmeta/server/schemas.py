@@ -27,6 +27,13 @@ _REFUSALS = {
     "422": "Refused; `code` says why.",
     "503": "The service is too busy, or lost a helper. `Retry-After` says when to try again.",
 }
+_DESCRIPTION = (
+    "Checks the launches, binaries and memory layouts of GPU kernels. "
+    "An answer is exact, marked as not proved, or a refusal.\n\n"
+    "**This page rounds numbers past 2^53 on screen**, as JavaScript does. The service's replies "
+    "are exact: use the Download button or curl to see them, and write addresses as strings, "
+    'such as `"0x7f00"`.'
+)
 _References = dict[tuple[Any, JsonSchemaMode], dict[str, Any]]
 
 
@@ -53,7 +60,7 @@ def openapi_document() -> dict[str, Any]:
         "info": {
             "title": "kmeta",
             "version": __version__,
-            "description": "Exact answers about the metadata of compute kernels, or a refusal.",
+            "description": _DESCRIPTION,
         },
         "security": [{}, {"token": []}],
         "paths": paths,

@@ -59,7 +59,7 @@ class Reader:
         start = self.offset
         taken = self.data[start : start + size]
         if len(taken) < size:
-            found = f"only {len(taken)} before the blob ends"
+            found = f"only {len(taken)}; the blob is cut short"
             raise damaged(path, start, counted(size, "byte"), found)
         self.offset = start + size
         return taken
@@ -98,7 +98,8 @@ class Reader:
         if count * item_bytes > self.bytes_left:
             fitting = self.bytes_left // item_bytes
             wanted = f"at most {fitting}, as only {counted(self.bytes_left, 'byte')} remain"
-            raise damaged(path, self.offset - size, wanted, count)
+            found = f"{count}; the blob is cut short, or this count is damaged"
+            raise damaged(path, self.offset - size, wanted, found)
         return count
 
     def admit_records(self, count: int) -> None:

@@ -1,6 +1,44 @@
 const image = (address) => ({ kind: "array", shape: [37, 100], dtype: "f32", byte_strides: [512, 4], address });
+const vector = (length) => ({ kind: "array", shape: [length], dtype: "f32" });
+
+// Triton's IR for a copy whose load has a mask, and whose store has none.
+const COPY_IR = `module {
+  tt.func public @copy(%x: !tt.ptr<f32>, %out: !tt.ptr<f32>, %n: i32) {
+    %block = arith.constant 256 : i32
+    %program = tt.get_program_id x : i32
+    %start = arith.muli %program, %block : i32
+    %starts = tt.splat %start : i32 -> tensor<256xi32>
+    %lanes = tt.make_range {end = 256 : i32, start = 0 : i32} : tensor<256xi32>
+    %i = arith.addi %starts, %lanes : tensor<256xi32>
+    %ns = tt.splat %n : i32 -> tensor<256xi32>
+    %mask = arith.cmpi slt, %i, %ns : tensor<256xi32>
+    %xs = tt.splat %x : !tt.ptr<f32> -> tensor<256x!tt.ptr<f32>>
+    %from = tt.addptr %xs, %i : tensor<256x!tt.ptr<f32>>, tensor<256xi32>
+    %values = tt.load %from, %mask : tensor<256x!tt.ptr<f32>> loc("copy.py":7:14)
+    %outs = tt.splat %out : !tt.ptr<f32> -> tensor<256x!tt.ptr<f32>>
+    %to = tt.addptr %outs, %i : tensor<256x!tt.ptr<f32>>, tensor<256xi32>
+    tt.store %to, %values : tensor<256x!tt.ptr<f32>> loc("copy.py":8:5)
+    tt.return
+  }
+}`;
+
+const cubin = (name, figures) => ({ name, format: "cubin", target: "sm_90", spills: 0, stack_bytes: 0, shared_bytes: 0, ...figures });
 
 export const EXAMPLES = {
+  "Triton launch with a missing mask": {
+    kind: "launch",
+    grid: [4],
+    arguments: [{ name: "x", doc: vector(1000) }, { name: "out", doc: vector(1000) }, { name: "n", value: 1000 }],
+    code: COPY_IR,
+  },
+  "Compiled kernels": {
+    kind: "module",
+    kernels: [
+      cubin("attention", { registers: 255, spills: 24, stack_bytes: 96, shared_bytes: 49152 }),
+      cubin("matmul", { registers: 128, shared_bytes: 32768 }),
+      cubin("scale", { registers: 16 }),
+    ],
+  },
   "Array with padded rows": {
     kind: "array",
     shape: [480, 500],

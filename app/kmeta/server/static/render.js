@@ -1,38 +1,25 @@
-// Results as DOM nodes. Text is only ever added as text.
+// Results as nodes.
 
-import { toJson } from "./api.js";
+import { counted, element, MAX_ROWS, paragraph, row, table } from "./dom.js";
+import { ADDRESS_KEYS, isObject, toJson } from "./json.js";
+import { asTyped, hex } from "./refusal.js";
 
-const MAX_ROWS = 2000;
-const MAX_HEX_BYTES = 32;
-const ADDRESS_KEYS = new Set(["address", "aligned_address"]);
+// More columns than this do not fit beside the editor.
+const MAX_COLUMNS = 6;
+// A picture's labels stay readable down to this share of its size. Below that, it scrolls.
+const MIN_PICTURE_SCALE = 0.85;
 
-export function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-const isObject = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
-const hex = (value) => `${value < 0 ? "-" : ""}0x${(value < 0 ? -value : value).toString(16)}`;
+const isList = (value) => Array.isArray(value) && isObject(value[0]);
+const isBlank = (value) => value === null || value === undefined || (isObject(value) && !Object.keys(value).length);
 
 function shown(key, value) {
-  if (value === null || value === undefined) return "–";
+  if (isBlank(value)) return "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (ADDRESS_KEYS.has(key)) return hex(value);
-  if (isObject(value)) return Object.keys(value).length ? facts(value) : "–";
-  if (Array.isArray(value) && isObject(value[0])) return records(value);
-  return typeof value === "string" ? value : toJson(value);
+  if (typeof value === "string") return value;
+  if (isObject(value)) return facts(value);
+  if (isList(value)) return records(value);
+  return ADDRESS_KEYS.has(key) ? hex(value) : toJson(value);
 }
-
-function table(headings, rows) {
-  const head = element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)));
-  const body = element("tbody", {}, ...rows.slice(0, MAX_ROWS));
-  const caption = rows.length > MAX_ROWS ? [element("caption", {}, `The first ${MAX_ROWS} rows`)] : [];
-  return element("table", {}, ...caption, element("thead", {}, head), body);
-}
-
-const row = (cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
-const isBlank = (value) => value === null || (isObject(value) && !Object.keys(value).length);
 
 export function facts(fields) {
   const rows = Object.entries(fields).filter(([, value]) => !isBlank(value)).slice(0, MAX_ROWS);
@@ -41,79 +28,106 @@ export function facts(fields) {
   return element("table", {}, ...rows.map(line));
 }
 
-export function records(items) {
-  const filled = items.flatMap((item) => Object.keys(item).filter((key) => !isBlank(item[key])));
-  const keys = [...new Set(filled)];
-  // Tables side by side would not fit, so items that hold one are stacked.
-  const isTable = (value) => (Array.isArray(value) ? isObject(value[0]) : isObject(value) && keys.length > 6);
-  if (items.some((item) => keys.some((key) => isTable(item[key])))) {
-    return element("div", { className: "answer" }, ...items.slice(0, MAX_ROWS).map(facts));
+function records(items) {
+  const keys = [...new Set(items.flatMap((item) => Object.keys(item).filter((key) => !isBlank(item[key]))))];
+  if (keys.length > MAX_COLUMNS || items.some((item) => keys.some((key) => isList(item[key])))) {
+    return element("div", { className: "stack" }, ...items.slice(0, MAX_ROWS).map(facts));
   }
-  return table(keys, items.slice(0, MAX_ROWS + 1).map((item) => row(keys.map((key) => shown(key, item[key])))));
+  return table(keys, items, (item) => row(keys.map((key) => shown(key, item[key]))));
 }
 
+const sourcePlace = ({ file, line }) => (line ? (file ? `${file}:${line}` : `line ${line}`) : "");
+
 export function findings(list) {
-  return list.map(({ severity, code, path, message, native_error: native }) =>
-    element(
+  return list.map(({ severity, code, path, message, witness, native_error: native }) => {
+    const place = sourcePlace(witness ?? {}) || asTyped(path);
+    return element(
       "div",
       { className: `finding ${severity}` },
       element("strong", {}, `${severity}: ${code}`),
-      " at ",
-      element("code", {}, path + (native ? ` (${native})` : "")),
-      element("p", {}, message),
-    ),
-  );
+      ...(place ? [" at ", element("code", {}, place)] : []),
+      native ? ` (${native})` : "",
+      paragraph(message),
+    );
+  });
 }
 
-export function verdict(result) {
-  const text = result.valid ? (result.findings.length ? "Valid, with warnings" : "Valid") : "Not valid";
-  return [element("p", { className: result.valid ? "good" : "bad" }, text), ...findings(result.findings)];
+export function verdict({ valid, proved, findings: list }) {
+  const isOpen = proved === false || list.some(({ code }) => code === "not_proved");
+  const good = (proved ? "Valid and proved" : "Valid") + (list.length ? ", with warnings" : "");
+  const [text, look] = !valid ? ["Not valid", "bad"] : isOpen ? ["Not proved", "open"] : [good, "good"];
+  return [paragraph(text, look), ...findings(list)];
+}
+
+export function accesses(list) {
+  const looks = { proved: "good", faulty: "bad", not_proved: "open" };
+  const proved = list.filter((one) => one.verdict === "proved").length;
+  const line = (one) =>
+    row([
+      sourcePlace(one) || null,
+      one.access,
+      one.argument,
+      element("span", { className: looks[one.verdict] }, one.verdict.replace("_", " ")),
+      one.reason ?? "",
+    ]);
+  return [paragraph(`${proved} of ${list.length} proved`), table(["line", "access", "argument", "verdict", "reason"], list, line)];
+}
+
+function locationSentence(place) {
+  const name = place.argument ?? "the view";
+  const gap = place.distance ? counted(place.distance, "byte") : "just";
+  const where = {
+    element: () => `byte ${place.byte} of element ${toJson(place.point)} of ${name}`,
+    padding: () => `in the padding of ${name}`,
+  }[place.region]?.();
+  const sentences = [`${hex(place.address)} is ${where ?? `${gap} ${place.region} ${name}`}.`];
+  if (place.nearest_point) sentences.push(`The nearest element is ${toJson(place.nearest_point)}.`);
+  if (!place.overrun_exact) sentences.push("The report does not say where the access began.");
+  else if (place.overrun_bytes && place.overrun_bytes < place.access_size) {
+    sentences.push(`${place.overrun_bytes} of the access's ${place.access_size} bytes are in no element.`);
+  }
+  return sentences.join(" ");
+}
+
+export function locations(list) {
+  const rest = list.length > MAX_ROWS ? [paragraph(`The other ${list.length - MAX_ROWS} are not shown.`, "note")] : [];
+  return [...list.slice(0, MAX_ROWS).map((place) => paragraph(locationSentence(place))), ...rest];
 }
 
 // As an image, the SVG can run no script whatever it holds.
 export function picture(svg) {
   const src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
-  const release = () => URL.revokeObjectURL(src);
-  return [element("img", { src, alt: "The memory layout; the summary gives its figures.", onload: release })];
+  const image = element("img", { src, alt: "The memory layout; the summary gives its figures." });
+  image.addEventListener("load", () => {
+    image.style.minWidth = `${image.naturalWidth * MIN_PICTURE_SCALE}px`;
+    URL.revokeObjectURL(src);
+  });
+  return [image];
+}
+
+function budget({ tiles: list, bytes, fits, local_memory_size: size }) {
+  const inOtherCopies = list.reduce((sum, tile) => sum + BigInt(tile.bytes) * (BigInt(tile.copies) - 1n), 0n);
+  const single = inOtherCopies ? [paragraph(`One copy takes ${counted(BigInt(bytes) - inOtherCopies, "byte")}.`)] : [];
+  if (fits === null) return [paragraph(`${bytes} bytes in all. Choose a device to see if that fits.`), ...single];
+  const spare = BigInt(size) - BigInt(bytes);
+  const outcome = fits ? `fits, ${spare} to spare` : `does not fit${spare < 0 ? `, ${counted(-spare, "byte")} over` : ""}`;
+  const total = `${bytes} of ${size} bytes: ${outcome}`;
+  // A meter turns red where its value is past `high`, and its optimum is below `low`.
+  const limit = Number(size);
+  const scale = { max: Math.max(limit, Number(bytes)), low: limit + 0.25, high: limit + 0.5, optimum: 0 };
+  return [element("meter", { ...scale, value: Number(bytes), ariaLabel: total }), paragraph(total, fits ? "good" : "bad"), ...single];
 }
 
 export function tiles(result) {
-  const rows = result.tiles.map(({ argument, doc, bytes, copies }) => ({
-    argument,
-    size: doc.bounds.map((bound) => bound.size),
-    stride: doc.bounds.map((bound) => bound.stride),
-    lb: doc.bounds.map((bound) => bound.lb).join(", "),
-    bytes,
-    copies,
-  }));
-  const nodes = [
-    ...(rows.length ? [records(rows)] : []),
-    ...result.untiled.map(({ argument, reason }) => element("p", {}, `${argument} has no tile: ${reason}`)),
-  ];
-  if (result.fits === null) {
-    return [...nodes, element("p", {}, `${result.bytes} bytes in all. Choose a device to see if that fits.`)];
-  }
-  const total = `${result.bytes} of ${result.local_memory_size} bytes: ${result.fits ? "fits" : "does not fit"}`;
-  return [
-    ...nodes,
-    element("meter", { max: Number(result.local_memory_size), value: Number(result.bytes), ariaLabel: total }),
-    element("p", { className: result.fits ? "good" : "bad" }, total),
-  ];
-}
-
-export function hexDump(bytes, { fields, error }) {
-  const digits = (offset, size) => {
-    const part = [...bytes.subarray(offset, offset + Math.min(size, MAX_HEX_BYTES))];
-    return part.map((byte) => byte.toString(16).padStart(2, "0")).join(" ") + (size > MAX_HEX_BYTES ? " …" : "");
+  const line = ({ argument, doc: { bounds }, bytes, copies }) => {
+    const of = (key) => toJson(bounds.map((bound) => bound[key]));
+    return row([argument, of("size"), of("stride"), bounds.map((bound) => bound.lb).join(", "), `${bytes}`, `${copies}`]);
   };
-  const readBytes = fields.reduce((sum, field) => sum + field.size, 0);
-  const unread = { offset: readBytes, size: bytes.length - readBytes, path: "not read", value: "" };
-  const rows = [...fields, ...(unread.size ? [unread] : [])].slice(0, MAX_ROWS + 1).map(({ offset, size, path, value }) => {
-    const isDamaged = error !== null && offset <= error.blob_offset && error.blob_offset < offset + size;
-    const text = String(value).slice(0, 120) + (isDamaged ? " ← damaged" : "");
-    const line = row([offset.toString(16).padStart(6, "0"), digits(offset, size), path, text]);
-    line.classList.toggle("damaged", isDamaged);
-    return line;
-  });
-  return [table(["offset", "bytes", "field", "value"], rows)];
+  const headings = ["argument", "size", "stride", "starts at", "bytes of a copy", "copies"];
+  return [
+    ...(result.tiles.length ? [table(headings, result.tiles, line)] : []),
+    ...result.untiled.map(({ argument, reason }) => paragraph(`${argument} has no tile: ${reason}`)),
+    ...budget(result),
+    ...findings(result.findings),
+  ];
 }
