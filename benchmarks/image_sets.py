@@ -81,4 +81,4 @@ def codec_rows() -> Iterator[Row]:
     )
     work = "Encode and decode 8 images"
     yield Row(work, "construct", times["kmeta"], times["construct"], floor=8)
-    yield Row(work, "protobuf through dicts", times["kmeta"], times["protobuf"], aim=1)
+    yield Row(work, "protobuf through dicts", times["kmeta"], times["protobuf"])

@@ -28,7 +28,6 @@ class Row(NamedTuple):
     ours: list[float]
     theirs: list[float]
     floor: float | None = None
-    aim: float | None = None
     at_most: bool = False
 
     @property
@@ -36,20 +35,18 @@ class Row(NamedTuple):
         pairs = zip(self.ours, self.theirs, strict=True)
         return [ours / theirs if self.at_most else theirs / ours for ours, theirs in pairs]
 
-    def reaches(self, target: float | None) -> bool:
-        ratio = statistics.median(self.ratios)
-        return target is None or (ratio <= target if self.at_most else ratio >= target)
+    @property
+    def holds(self) -> bool:
+        ratio, floor = statistics.median(self.ratios), self.floor
+        return floor is None or (ratio <= floor if self.at_most else ratio >= floor)
 
     def __str__(self) -> str:
         ratios = self.ratios
         unit = "x the time" if self.at_most else "x as fast"
         figure = f"{statistics.median(ratios):.2f}{unit} ({min(ratios):.2f} to {max(ratios):.2f})"
-        targets = [
-            "" if target is None else f"{target:g}: {'met' if self.reaches(target) else 'MISSED'}"
-            for target in (self.floor, self.aim)
-        ]
+        floor = "" if self.floor is None else f"{self.floor:g}: {'met' if self.holds else 'MISSED'}"
         times = [duration(statistics.median(one)) for one in (self.ours, self.theirs)]
-        return f"| {' | '.join([self.work, self.peer, *times, figure, *targets])} |"
+        return f"| {' | '.join([self.work, self.peer, *times, figure, floor])} |"
 
 
 def duration(seconds: float) -> str:

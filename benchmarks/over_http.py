@@ -76,8 +76,8 @@ def crop_rows(folder: Path) -> Iterator[Row]:
             **{name: served(one, wrk(one, folder)) for name, one in services.items()},
             batch=served(kmeta, repeated(kmeta, "batch", batch, _JSON, times=20, units=1000)),
         )
-    yield Row("One crop a call", "textbook FastAPI", times["kmeta"], times["textbook"], 2, 3.2)
-    yield Row("One crop a call", "Litestar + msgspec", times["kmeta"], times["litestar"], aim=1)
+    yield Row("One crop a call", "textbook FastAPI", times["kmeta"], times["textbook"], 2)
+    yield Row("One crop a call", "Litestar + msgspec", times["kmeta"], times["litestar"])
     yield Row("One crop a call", "bare ASGI echo", times["kmeta"], times["echo"])
     yield Row(
         "One crop of 1,000 a batch",
@@ -85,7 +85,6 @@ def crop_rows(folder: Path) -> Iterator[Row]:
         times["batch"],
         times["textbook"],
         8,
-        20,
     )
 
 
@@ -108,7 +107,6 @@ def offset_rows(folder: Path) -> Iterator[Row | str]:
         times["kmeta"],
         times["textbook"],
         25,
-        50,
     )
     for what, sizes, limit in (("Idle", idle, 120), ("Peak over the 1M-point calls", peaks, 250)):
         parts = " + ".join(f"{size / MEGABYTE:.0f}" for size in sizes)

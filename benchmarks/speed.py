@@ -39,7 +39,7 @@ def packed_rows() -> Iterator[Row]:
     )
     work = "1M points in process"
     yield Row(work, "matmul with a bounds mask", times["kmeta"], times["masked"], floor=2)
-    yield Row(work, "unchecked matmul", times["kmeta"], times["unchecked"], aim=1.5, at_most=True)
+    yield Row(work, "unchecked matmul", times["kmeta"], times["unchecked"], at_most=True)
 
 
 def size_rows() -> Iterator[Row]:
@@ -62,8 +62,7 @@ def size_rows() -> Iterator[Row]:
             huge=in_process(huge[name], repeats), small=in_process(small[name], repeats)
         )
         work = f"`{name}` on 10^12 elements"
-        # The aim is the same time, which a tenth's noise must not fail.
-        yield Row(work, "kmeta on 100", times["huge"], times["small"], 2, 1.1, at_most=True)
+        yield Row(work, "kmeta on 100", times["huge"], times["small"], 2, at_most=True)
 
 
 def start_rows(folder: Path) -> Iterator[Row]:
@@ -84,8 +83,8 @@ def start_rows(folder: Path) -> Iterator[Row]:
         crop=whole_process(program, "crop", file, "--min", "1,1,1", "--extent", "2,2,2"),
     )
     peer = "`import fastapi`"
-    yield Row("`kmeta --help`", peer, times["help"], times["fastapi"], 0.3, 0.2, at_most=True)
-    yield Row("A local `kmeta crop`", peer, times["crop"], times["fastapi"], 1, 0.7, at_most=True)
+    yield Row("`kmeta --help`", peer, times["help"], times["fastapi"], 0.3, at_most=True)
+    yield Row("A local `kmeta crop`", peer, times["crop"], times["fastapi"], 1, at_most=True)
 
 
 def main(folder: Path, chosen: list[str]) -> bool:
@@ -105,9 +104,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
     if shutil.which("wrk") is None:
         sys.exit("wrk is not installed; on Debian: apt-get install wrk")
     os.environ.pop("KMETA_SERVER", None)
-    print(
-        f"{machine()}\n\n| Work | Peer | kmeta | Peer's time | Ratio | Floor | Aim |\n{'|---' * 7}|"
-    )
+    print(f"{machine()}\n\n| Work | Peer | kmeta | Peer's time | Ratio | Floor |\n{'|---' * 6}|")
     notes, holds = [], True
     for name in chosen or parts:
         for row in parts[name]():
@@ -115,7 +112,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
                 notes.append(row)
             else:
                 print(row, flush=True)
-                holds &= row.reaches(row.floor)
+                holds &= row.holds
     print("", *notes, sep="\n")
     return holds and "MISSED" not in "".join(notes)
 

@@ -88,6 +88,4 @@ def tile_rows() -> Iterator[Row]:
         islpy=in_process(lambda: list(map(_with_islpy, NESTS)), 5),
     )
     for form in ("models", "dicts"):
-        yield Row(
-            f"Tiles of 4 affine nests, from {form}", "islpy", times[form], times["islpy"], 10, 50
-        )
+        yield Row(f"Tiles of 4 affine nests, from {form}", "islpy", times[form], times["islpy"], 10)

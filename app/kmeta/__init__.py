@@ -1,4 +1,4 @@
-"""Exact answers about the metadata that a compute kernel is launched with.
+"""Prove GPU launches safe, read compiled kernels, and check memory layouts, with no GPU.
 
 The names in this namespace are the public library; the modules below it may change.
 """

@@ -67,36 +67,52 @@ def test_python_examples_print_what_is_shown(page, service):
     assert doctest.DocTestRunner().run(examples) == (0, len(examples.examples))
 
 
-@pytest.mark.parametrize(
-    "block", blocks(OPERATIONS_PAGE, "text"), ids=lambda block: block.split()[2]
-)
-def test_the_three_forms_of_an_operation_agree(block, service, monkeypatch):
+def test_the_three_forms_of_an_operation_agree(service, monkeypatch):
     monkeypatch.chdir(folder := ROOT / "examples/documents")
+    [block] = blocks(OPERATIONS_PAGE, "text")
     forms = dict(line.split(maxsplit=1) for line in block.splitlines())
-    [shell_setup], [python_setup] = blocks(OPERATIONS_PAGE, "sh"), blocks(OPERATIONS_PAGE, "python")
-    exec(python_setup, names := {})
-    expected = eval(forms["python"], names).model_dump(mode="json")
+    expected = eval(forms["python"], {"kmeta": kmeta, "Path": Path}).model_dump(mode="json")
     for command in (forms["shell"] + " --json", forms["curl"]):
-        assert (
-            json.loads(shell(shell_setup + command, folder, service.url, subprocess.DEVNULL))
-            == expected
-        )
+        assert json.loads(shell(command, folder, service.url, subprocess.DEVNULL)) == expected
 
 
-def test_the_readme_shows_the_real_file_and_picture():
+def test_each_operation_is_documented_with_its_fields():
+    sections = re.findall(
+        r"^### `(\w+)`\n\n(?:Fields: ([^.]*))?", OPERATIONS_PAGE.read_text(), re.M
+    )
+    assert {name: set(re.findall(r"\w+", fields)) for name, fields in sections} == {
+        name: set(getattr(operation.request_type, "model_fields", ()))
+        for name, operation in OPERATIONS.items()
+    }
+
+
+def test_the_readme_finds_its_bug_and_proves_its_cure(tmp_path):
+    [program], [shown] = (blocks(ROOT / "README.md", kind) for kind in ("python", "text"))
+    (file := tmp_path / "softmax.py").write_text(program)
+    printed = shell("python softmax.py", tmp_path, "")
+    assert " ".join(shown.split()) in " ".join(printed.split())
+    file.write_text(program.replace("tl.sum(weights))", "tl.sum(weights), mask=columns < n)"))
+    assert shell("python -W error softmax.py; echo $?", tmp_path, "") == "0\n"
+
+
+def test_the_pages_show_the_real_file_and_picture():
     documents = ROOT / "examples/documents"
-    assert blocks(ROOT / "README.md", "json") == [(documents / "blur.json").read_text()]
+    assert blocks(ROOT / "docs/kinds/kernel.md", "json") == [(documents / "blur.json").read_text()]
     pitched = kmeta.read_document((documents / "pitched.json").read_bytes())
     assert (ROOT / "docs/view.svg").read_text() == kmeta.draw(pitched, [100, 200], [50, 60]).svg
 
 
-def test_every_code_operation_and_setting_is_documented():
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*\]\((.*?)\)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert {ROOT / page for page in listed} == set(ROOT.glob("docs/*.md"))
+
+
+def test_every_code_and_setting_is_documented():
     rows = set(
         re.findall(r"^\| `(\w+)` \| (\w+) \|", (ROOT / "docs/codes.md").read_text(), re.MULTILINE)
     )
     findings = set(SEVERITY_BY_CODE.items())
     assert rows == findings | {(code, str(status)) for code, status in STATUS_BY_CODE.items()}
-    assert set(re.findall(r"/v1/(\w+)", OPERATIONS_PAGE.read_text())) == set(OPERATIONS)
     variables = re.findall(
         r"^\| `KMETA_(\w+)`", (ROOT / "docs/deployment.md").read_text(), re.MULTILINE
     )

@@ -146,7 +146,7 @@ def compare(
     strict: bool,
     ignore: tuple[str, ...],
 ) -> None:
-    """Fail if a build spills more, or is otherwise worse, than its baseline.
+    """Fail if a build is worse than its baseline.
 
     \b
     Example:

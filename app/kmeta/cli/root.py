@@ -23,12 +23,12 @@ from kmeta.cli.invocation import EXIT_REFUSED, complain
 from kmeta.core.errors import KmetaError
 
 _SECTIONS = {
-    "Views": views.COMMANDS,
-    "Checking": [checking.check, validation.validate, *memory.COMMANDS],
-    "Compiled code": modules.COMMANDS,
-    "Tiles": tiles.COMMANDS,
-    "One runtime": runtimes.COMMANDS,
-    "Blobs": storage.COMMANDS,
+    "Prove a launch": [checking.check, validation.validate],
+    "Gate a build": modules.COMMANDS,
+    "Describe memory": [*views.COMMANDS, *memory.COMMANDS],
+    "Size tiles": tiles.COMMANDS,
+    "Mirror one runtime": runtimes.COMMANDS,
+    "Store documents": storage.COMMANDS,
     "Service and shell": [batch.batch, serve.serve, completion.completion],
 }
 
@@ -61,12 +61,13 @@ class _Root(click.Group):
 )
 @click.version_option(__version__, message="kmeta %(version)s")
 def kmeta() -> None:
-    """Exact answers about the strides, offsets and tiles of compute kernels.
+    """Prove GPU launches safe, read compiled kernels, and check memory layouts, with no GPU.
 
-    FILE is a JSON document or a blob, and - is standard input. The exit status is 0 when done,
-    1 when validate found an error, and 2 for a refusal or wrong usage.
+    FILE is a JSON document, a blob or a compiled binary, and - is standard input. The exit status
+    is 0 when done, 1 when a check failed, and 2 for a refusal or wrong usage. "Not proved" fails
+    only with --strict. To check a Triton kernel from Python, call kmeta.triton.check.
 
     \b
     Example:
-      kmeta describe --shape 480,500 --dtype f32 --byte-strides 2048,4
+      kmeta check add.ttir --grid 4 'x=f32[1000]' 'y=f32[1000]' 'out=f32[1000]' n=1000
     """

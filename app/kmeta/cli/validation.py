@@ -44,7 +44,7 @@ def gate_options(command: Command) -> Command:
 def validate(
     run: Invocation, files: tuple[str, ...], strict: bool, ignore: tuple[str, ...], **fields: Any
 ) -> None:
-    """Find what is wrong with documents.
+    """Find what is wrong with saved launches and other documents.
 
     Every file is checked, and the exit status is the worst of them. With several files, --json
     prints a line for each, with its name as "file".

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @operation_command()
 def describe(run: Invocation) -> None:
-    """Print a document's layout and upstream's own getters.
+    """Print a document's extents, strides and span.
 
     \b
     Example:

@@ -8,7 +8,7 @@ const holder = element("div", { className: "stack" });
 const sharedBytes = (one) => (one.shared_bytes === undefined ? one.dynamic_shared_bytes : BigInt(one.shared_bytes) + BigInt(one.dynamic_shared_bytes ?? 0));
 const percent = (share, one) =>
   share === undefined ? element("span", { title: one.fit.reason }, "?") : `${Math.round(share * 100)}%`;
-const kernelName = (name, one) => element("span", { title: one.name ?? "" }, name ?? "–");
+const kernelName = (name, one) => element("span", { className: "symbol", title: name ?? "", tabIndex: -1 }, name ?? "–");
 
 // A first click sorts in the direction that puts the worst, or the first name, on top.
 const COLUMNS = [

@@ -47,7 +47,7 @@ export function findings(list) {
       element("strong", {}, `${severity}: ${code}`),
       ...(place ? [" at ", element("code", {}, place)] : []),
       native ? ` (${native})` : "",
-      paragraph(message),
+      paragraph(message.startsWith(`${place}: `) ? message.slice(place.length + 2) : message),
     );
   });
 }
