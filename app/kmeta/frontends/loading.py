@@ -2,6 +2,7 @@
 
 from kmeta.core.text import quoted
 from kmeta.symbolic.access import Region, regions_of
+from kmeta.symbolic.conditions import Condition, equal
 from kmeta.symbolic.machine import limits
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.tables import looked_up
@@ -10,6 +11,10 @@ from kmeta.symbolic.terms import Term, Unknown, Variable, by_age
 
 def unknown_integer(bits: int, why: Unknown, loop_depth: int) -> Term:
     return Variable(*limits(bits, is_signed=True), why, loop_depth).term
+
+
+def unknown_condition(why: Unknown, loop_depth: int) -> Condition:
+    return equal(Variable(0, 1, why, loop_depth).term, 1)
 
 
 def loaded(address: Term, bits: int, loop_depth: int) -> Term:

@@ -6,7 +6,7 @@ from math import gcd
 from typing import Any, Literal
 
 from kmeta.symbolic.arithmetic import around, both_ways, floor, modulus
-from kmeta.symbolic.conditions import Condition, equal
+from kmeta.symbolic.conditions import Condition, either, equal
 from kmeta.symbolic.terms import ZERO, Atom, Term
 
 BitOperation = Literal["and", "or", "xor"]
@@ -61,6 +61,13 @@ def bitwise(operation: BitOperation, left: Term, right: Term) -> Term:
     if right.is_fixed and (common := _masked(left, right.low)).is_fixed:
         return _from_common_bits(operation, left, right, common)
     return Bitwise.of(operation, left, right).term
+
+
+def logical(operation: str, left: Condition, right: Condition) -> Condition:
+    """The same operations on one bit."""
+    if operation == "xor":
+        return either(left, ~right, right)
+    return left & right if operation == "and" else left | right
 
 
 def _with_constant(operation: BitOperation, term: Term, constant: int) -> Term:

@@ -13,7 +13,7 @@ from kmeta.symbolic.conditions import (
     equal,
     not_negative,
 )
-from kmeta.symbolic.terms import Atom, Term, Variable, weighted_sum
+from kmeta.symbolic.terms import ONE, ZERO, Atom, Term, Variable, weighted_sum
 
 
 class Origin(Variable):
@@ -72,6 +72,11 @@ def chosen(condition: Condition, if_so: Any, if_not: Any) -> Any:
     """Between two terms, or between two conditions."""
     choose: Callable[..., Any] = either if isinstance(if_so, Condition) else select
     return choose(condition, if_so, if_not)
+
+
+def as_number(value: Term | Condition) -> Term:
+    """A condition counts as 1 or 0."""
+    return select(value, ONE, ZERO) if isinstance(value, Condition) else value
 
 
 def least(left: Term, right: Term) -> Term:

@@ -15,10 +15,10 @@ from kmeta.frontends.trips import changes_in
 from kmeta.symbolic import machine
 from kmeta.symbolic.access import Region, regions_of
 from kmeta.symbolic.arithmetic import modulus, product
-from kmeta.symbolic.conditions import Condition, at_most, equal
+from kmeta.symbolic.conditions import at_most, equal
 from kmeta.symbolic.rewriting import Substitution
-from kmeta.symbolic.selection import select
-from kmeta.symbolic.terms import ONE, ZERO, Term, Unknown, Variable
+from kmeta.symbolic.selection import as_number, select
+from kmeta.symbolic.terms import ZERO, Term, Unknown, Variable
 
 _LONGEST_PERIOD = 8
 
@@ -35,7 +35,7 @@ class Carried:
             for name, bits in self._bits.items()
         }
         self._firsts = {
-            name: _as_term(entry.registers.get(name) or entry.unknown(bits, why))
+            name: as_number(entry.registers.get(name) or entry.unknown(bits, why))
             for name, bits in self._bits.items()
         }
         self._nexts: dict[str, Term] = {}
@@ -46,7 +46,7 @@ class Carried:
 
     def learn(self, after_trip: Mapping[str, Cell]) -> None:
         self._nexts = {
-            name: _as_term(after_trip[name]) for name in self._bits if name in after_trip
+            name: as_number(after_trip[name]) for name in self._bits if name in after_trip
         }
         while found := {
             name: rule
@@ -134,11 +134,6 @@ class Carried:
         if is_moved and any(region is not None for _, region, _ in regions_of(first)):
             later = first + Variable(own.low, own.high, self._why, self._depth).term
         return select(at_most(trip, 0), first, later)
-
-
-def _as_term(cell: Cell) -> Term:
-    term: Term = select(cell, ONE, ZERO) if isinstance(cell, Condition) else cell
-    return term
 
 
 def _one_of(values: list[Term], place: Term) -> Term:

@@ -8,8 +8,8 @@ from kmeta.frontends.ptx.instructions import Instruction, ValueType, items_in
 from kmeta.frontends.ptx.state import Cell, Handler, State
 from kmeta.symbolic import machine
 from kmeta.symbolic.arithmetic import floor, modulus, product, quotient, remainder
-from kmeta.symbolic.bits import BitOperation, bitwise
-from kmeta.symbolic.conditions import Condition, either, equal
+from kmeta.symbolic.bits import BitOperation, bitwise, logical
+from kmeta.symbolic.conditions import equal
 from kmeta.symbolic.selection import absolute, greatest, least, select
 from kmeta.symbolic.terms import ONE, ZERO, Term, Variable
 
@@ -93,14 +93,8 @@ def _shift(one: Instruction, state: State) -> dict[str, Cell]:
 def _logic(operation: BitOperation, one: Instruction, state: State) -> dict[str, Cell]:
     result, *operands = one.expect(3)
     if one.type_at().letter == "p":
-        return {result: _joined(operation, *(state.condition(one, name) for name in operands))}
+        return {result: logical(operation, *(state.condition(one, name) for name in operands))}
     return {result: bitwise(operation, *_terms(one, state, 2))}
-
-
-def _joined(operation: str, left: Condition, right: Condition) -> Condition:
-    if operation == "xor":
-        return either(left, ~right, right)
-    return left & right if operation == "and" else left | right
 
 
 def _not(one: Instruction, state: State) -> dict[str, Cell]:
@@ -133,7 +127,7 @@ def _compare(one: Instruction, state: State) -> dict[str, Cell]:
         )
     cells = [holds, ~holds]
     for operation in one.words & {"and", "or", "xor"} if more else ():
-        cells = [_joined(operation, cell, state.condition(one, more[0])) for cell in cells]
+        cells = [logical(operation, cell, state.condition(one, more[0])) for cell in cells]
     return dict(zip(items_in(results), cells, strict=False))
 
 

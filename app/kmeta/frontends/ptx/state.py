@@ -11,7 +11,7 @@ from typing import Any
 
 from kmeta.analysis.accesses.search import Search
 from kmeta.core.text import quoted
-from kmeta.frontends.loading import unknown_integer
+from kmeta.frontends.loading import unknown_condition, unknown_integer
 from kmeta.frontends.ptx.division import Divisions
 from kmeta.frontends.ptx.flow import Flow
 from kmeta.frontends.ptx.instructions import Instruction, ValueType, integer_in
@@ -19,9 +19,9 @@ from kmeta.frontends.ptx.sites import Sites
 from kmeta.frontends.ptx.symbols import Symbols
 from kmeta.symbolic import machine
 from kmeta.symbolic.access import Access, Site
-from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
+from kmeta.symbolic.conditions import FALSE, TRUE, Condition
 from kmeta.symbolic.rewriting import AsMeant
-from kmeta.symbolic.terms import Term, Unknown, Variable
+from kmeta.symbolic.terms import Term, Unknown
 
 # A term or a condition.
 Cell = Any
@@ -70,7 +70,7 @@ class State:
 
     def unknown(self, bits: int, why: Unknown) -> Cell:
         if bits == 1:
-            return equal(Variable(0, 1, why, self.walk.loop_depth).term, 1)
+            return unknown_condition(why, self.walk.loop_depth)
         return unknown_integer(bits, why, self.walk.loop_depth)
 
     def unknown_results(self, instruction: Instruction, source: str = "") -> dict[str, Cell]:

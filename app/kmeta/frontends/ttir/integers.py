@@ -15,9 +15,9 @@ from kmeta.frontends.ttir.types import BOOL, INT32, Type
 from kmeta.frontends.ttir.values import Cell, Tensor, Value, chosen_value, constant
 from kmeta.symbolic import machine
 from kmeta.symbolic.arithmetic import modulus, product
-from kmeta.symbolic.bits import BitOperation, bitwise
-from kmeta.symbolic.conditions import FALSE, TRUE, Condition, either, equal
-from kmeta.symbolic.selection import absolute, greatest, least, select
+from kmeta.symbolic.bits import BitOperation, bitwise, logical
+from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
+from kmeta.symbolic.selection import absolute, as_number, greatest, least, select
 from kmeta.symbolic.terms import ONE, ZERO, Term, Unknown
 
 
@@ -28,11 +28,7 @@ def signed(cell: Cell, bits: int) -> Term:
 
 
 def unsigned(cell: Cell, bits: int, *, is_marked: bool = False) -> Term:
-    return machine.wrapped(_as_term(cell), bits, is_signed=False, is_marked=is_marked)
-
-
-def _as_term(cell: Cell) -> Term:
-    return select(cell, ONE, ZERO) if isinstance(cell, Condition) else cast(Term, cell)
+    return machine.wrapped(as_number(cell), bits, is_signed=False, is_marked=is_marked)
 
 
 def _as_cell(term: Term, of_type: Type) -> Cell:
@@ -40,7 +36,7 @@ def _as_cell(term: Term, of_type: Type) -> Cell:
 
 
 def _exact(cell: Cell, _: int) -> Term:
-    return _as_term(cell)
+    return as_number(cell)
 
 
 Reading = Callable[[Cell, int], Term]
@@ -84,13 +80,8 @@ def _shift(reading: Reading, is_left: bool, op: Op, scope: Scope) -> list[Value]
 def _logic(operation: BitOperation, op: Op, scope: Scope) -> list[Value]:
     if not (of_type := _followed(op, 0)).is_bool:
         return _elementwise(partial(bitwise, operation), _exact, 2, op, scope)
-
-    def compute(_: object, left: Condition, right: Condition) -> Condition:
-        if operation == "xor":
-            return either(left, ~right, right)
-        return left & right if operation == "and" else left | right
-
-    return [Tensor(of_type, compute, scope.operands(op, of_type, of_type))]
+    operands = scope.operands(op, of_type, of_type)
+    return [Tensor(of_type, lambda _, *cells: logical(operation, *cells), operands)]
 
 
 def _compare(op: Op, scope: Scope) -> list[Value]:
@@ -100,7 +91,7 @@ def _compare(op: Op, scope: Scope) -> list[Value]:
     def compute(_: object, *cells: Cell) -> Condition:
         if found[2] != "u":
             return machine.compared(relation, *[signed(cell, of_type.bits) for cell in cells])
-        sides = [machine.wrapped(_as_term(cell), max(of_type.bits, 2), True) for cell in cells]
+        sides = [machine.wrapped(as_number(cell), max(of_type.bits, 2), True) for cell in cells]
         return machine.compared_unsigned(relation, *sides)
 
     result = BOOL._replace(shape=of_type.shape)

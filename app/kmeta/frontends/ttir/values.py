@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from kmeta.core.budget import check_work
-from kmeta.frontends.loading import unknown_integer
+from kmeta.frontends.loading import unknown_condition, unknown_integer
 from kmeta.frontends.ttir.types import Type
-from kmeta.symbolic.conditions import equal
 from kmeta.symbolic.selection import chosen
-from kmeta.symbolic.terms import Term, TooDeepError, Unknown, Variable
+from kmeta.symbolic.terms import Term, TooDeepError, Unknown
 
 Lane = tuple[Term, ...]
 # A condition for i1, and otherwise a term that is right modulo 2**bits.
@@ -96,7 +95,7 @@ def constant(of_type: Type, cell: Cell) -> Tensor:
 
 def unknown_cell(of_type: Type, why: Unknown, loop_depth: int) -> Cell:
     if of_type.is_bool:
-        return equal(Variable(0, 1, why, loop_depth).term, 1)
+        return unknown_condition(why, loop_depth)
     return unknown_integer(of_type.bits, why, loop_depth)
 
 

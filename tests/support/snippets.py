@@ -1,0 +1,87 @@
+"""Launches of a few lines of code, and a test of just which bytes they reach."""
+
+import kmeta
+from tests.support.helpers import array, codes
+
+THREADS = 32
+
+_PTX = """.version 8.0
+.target sm_80
+.address_size 64
+{functions}.visible .entry k(.param .u64 p, .param .u32 n)
+{{
+.reg .pred %p<9>; .reg .b16 %rs<9>; .reg .b32 %r<20>; .reg .b64 %rd<20>; .reg .f32 %f<9>;
+ld.param.u64 %rd1, [p]; ld.param.u32 %r1, [n]; mov.u32 %r2, %tid.x;
+{body}
+ret;
+}}
+"""
+STORE_AT_R3 = "cvt.s64.s32 %rd2, %r3; add.s64 %rd3, %rd1, %rd2; st.global.u8 [%rd3], %r2;"
+
+_NUMBERS = [*range(-3, 14), 22, 28, 31, 32, 40, 2**30, 2**31 - 1]
+_TTIR = """module {{
+tt.func public @k(%x: !tt.ptr<i8>, %n: i32) {{
+{constants}
+%zero = arith.constant 0 : i8
+%id = tt.get_program_id x : i32
+{body}
+tt.return
+}}
+}}
+"""
+STORE_AT_R = "%to = tt.addptr %x, %r : !tt.ptr<i8>, i32; tt.store %to, %zero : !tt.ptr<i8>"
+
+
+def _launch(code, size, n, fields):
+    arguments = [{"name": "x", "doc": array([size], "uint8")}, {"name": "n", "value": n}]
+    return {"kind": "launch", "code": code, "arguments": arguments, **fields}
+
+
+def ptx_launch(body, size=32, n=0, functions="", **fields):
+    """%rd1 is the array, %r1 is n and %r2 is the thread."""
+    code = _PTX.format(body=body, functions=functions)
+    return _launch(code, size, n, {"grid": [1], "block": [THREADS]} | fields)
+
+
+def triton_launch(body, size=32, n=0, **fields):
+    """Semicolons part the lines. %id is the program, and %c7 and %c-2 are constants."""
+    constants = "\n".join(f"%c{number} = arith.constant {number} : i32" for number in _NUMBERS)
+    code = _TTIR.format(constants=constants, body=body.replace(";", "\n"))
+    return _launch(code, size, n, {"grid": [THREADS]} | fields)
+
+
+def outcome(doc):
+    result = kmeta.validate(doc)
+    return "safe" if result.proved else "open" if result.valid else codes(result)[0]
+
+
+def outcome_on(doc, first, last):
+    """With an array that holds just these offsets from the pointer."""
+    view = {"name": "x", "doc": array([last - first + 1], "uint8"), "pointer_offset": -first}
+    return outcome(doc | {"arguments": [view, *doc["arguments"][1:]]})
+
+
+def assert_reaches(doc, offsets, otherwise=("out_of_bounds",)):
+    low, high = min(offsets), max(offsets)
+    assert outcome_on(doc, low, high) == "safe"
+    assert outcome_on(doc, low + 1, high) in otherwise
+    assert outcome_on(doc, low, high - 1) in otherwise
+
+
+def assert_never_misjudged(doc, offsets):
+    """For code that kmeta may leave open."""
+    low, high = min(offsets), max(offsets)
+    assert outcome_on(doc, low, high) in ("safe", "open")
+    assert "safe" not in (outcome_on(doc, low + 1, high), outcome_on(doc, low, high - 1))
+
+
+def wrapped(value, bits=32):
+    return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+
+
+def unsigned(value):
+    return value % 2**32
+
+
+def truncated(a, b):
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
