@@ -178,3 +178,16 @@ def test_the_gate_fails_on_a_worse_build_and_on_nothing(tmp_path, ending):
         "compare", before, "--baseline", saved, "--target", "sm_75", "--ignore", "nothing_read"
     )
     assert (nothing.exit_code, "nothing_read" in nothing.stdout) == (1, True)
+
+
+def test_the_figures_of_unlinked_kernels_come_with_a_note():
+    file = BINARIES / "rdc_main.o"
+    for words in (["scan"], ["occupancy"], ["compare", "--baseline", file]):
+        assert "unlinked kernel" in cli(*words, file).stdout
+    assert "unlinked" not in cli("scan", BINARIES / "args_sm90.cubin").stdout
+
+
+def test_source_is_not_taken_for_json(tmp_path):
+    (tmp_path / "a.cu").write_text("// A kernel.\n__global__ void k() {}")
+    run = cli("scan", tmp_path / "a.cu")
+    assert (run.exit_code, "compile source first" in run.stderr) == (2, True)

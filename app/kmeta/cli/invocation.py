@@ -83,10 +83,11 @@ class Invocation:
 
         Only a command that has filters takes a folder: the others would pass over its documents.
         """
+        from kmeta.core.errors import malformed
         from kmeta.kinds.registry import is_blob, max_file_bytes
         from kmeta.operations.table import OPERATIONS
         from kmeta.wire.binaries import binary_format
-        from kmeta.wire.formats import parse_json
+        from kmeta.wire.formats import decode_text, parse_json
 
         if path != STANDARD_STREAM and (is_compiled(path) or (filters and os.path.isdir(path))):
             with progress_on_terminal("scanning, in MiB"):
@@ -96,6 +97,8 @@ class Invocation:
             return self.calls.scan(data, **filters).doc
         if is_blob(data):
             return self.calls.decode(data).doc
+        if filters and not decode_text(data, errors="replace").lstrip().startswith("{"):
+            raise malformed("this text is neither PTX nor a saved scan; compile source first")
         doc = parse_json(data)
         check_size(data, max(OPERATIONS[self._operation].max_body_bytes, max_file_bytes(doc)))
         # What --json printed can be piped into the next command.

@@ -43,7 +43,7 @@ def module_lines(module: Module, order: str, rows: int) -> Iterator[str]:
         heading = ("target", "registers", "spills", "stack", "shared", "occupancy", "kernel")
         body = (
             (
-                one.target if one.format != "ptx" else f"{one.target} ptx",
+                _target(one),
                 one.registers,
                 one.spills,
                 one.stack_bytes,
@@ -57,8 +57,17 @@ def module_lines(module: Module, order: str, rows: int) -> Iterator[str]:
         )
         yield from table([heading, *body])
         yield from _left_out(len(module.kernels), rows, "kernel")
+    yield from unlinked_lines(module)
     for one in module.unread:
         yield f"not read: {one.format}" + (f" for {one.target}" if one.target else "")
+
+
+def unlinked_lines(module: Module) -> Iterator[str]:
+    if count := sum(one.unlinked for one in module.kernels):
+        yield (
+            f"note: the figures of {counted(count, 'unlinked kernel')} (nvcc -dc) leave out the "
+            "functions that are called; use the linked file to count those"
+        )
 
 
 def occupancy_lines(module: Module, results: Sequence[KernelOccupancy], rows: int) -> Iterator[str]:
@@ -77,11 +86,12 @@ def occupancy_lines(module: Module, results: Sequence[KernelOccupancy], rows: in
         "kernel",
     )
     body = (
-        (one.target, one.block, *_occupancy_cells(one), _name(kernel))
+        (_target(kernel), one.block, *_occupancy_cells(one), _name(kernel))
         for kernel, one in pairs[: rows or None]
     )
     yield from table([heading, *body]) if pairs else ["no kernel was found"]
     yield from _left_out(len(pairs), rows, "kernel")
+    yield from unlinked_lines(module)
     yield from dict.fromkeys(f"?: {one.reason}" for _, one in pairs[: rows or None] if one.reason)
 
 
@@ -148,6 +158,10 @@ def _figure(field: str, value: Any) -> object:
     if field == "arguments" and value is not None:
         return clipped(str([argument.get("size") for argument in value]), 40)
     return _percent(value) if field == "occupancy" else value
+
+
+def _target(kernel: CompiledKernel) -> str | None:
+    return f"{kernel.target} ptx" if kernel.format == "ptx" else kernel.target
 
 
 def _percent(share: float | None) -> str | None:

@@ -16,7 +16,13 @@ from kmeta.cli.invocation import (
     Invocation,
     operation_command,
 )
-from kmeta.cli.module_tables import ORDERS, change_lines, module_lines, occupancy_lines
+from kmeta.cli.module_tables import (
+    ORDERS,
+    change_lines,
+    module_lines,
+    occupancy_lines,
+    unlinked_lines,
+)
 from kmeta.cli.validation import gate_options, known_codes
 from kmeta.core.text import counted
 
@@ -172,6 +178,7 @@ def compare(
     lines = [
         *change_lines(result.changes, rows),
         *(f"{one.severity}: {one.code}: {one.message}" for one in counting[: 4 * rows or None]),
+        *unlinked_lines(module),
         f"{run.file}: {'failed' if fails else 'ok'} ({', '.join(tally)})",
     ]
     run.show(result, lines)

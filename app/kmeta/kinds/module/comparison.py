@@ -58,7 +58,7 @@ class Comparison:
         if not self._has_figures:
             message = (
                 "no kernel that both builds have has a register, spill or stack figure, so no "
-                "resources were compared; compare cubins or code objects rather than PTX"
+                "resources were compared; that needs cubins or code objects for one target, not PTX"
             )
             self.findings.append(finding("not_compared", "/doc", message))
 
