@@ -6,7 +6,7 @@ from kmeta.analysis.layouts.overlap import OverlapResult, OverlapWitness
 from kmeta.analysis.layouts.swizzle import Swizzle
 from kmeta.analysis.layouts.tensor_map import TensorMap
 from kmeta.analysis.layouts.warp import WarpResult
-from kmeta.checking.report import LaunchError, LaunchWarning, Report
+from kmeta.checking.report import LaunchError, LaunchReport, LaunchWarning
 from kmeta.client import Client
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
@@ -106,6 +106,7 @@ __all__ = [
     "Launch",
     "LaunchArgument",
     "LaunchError",
+    "LaunchReport",
     "LaunchWarning",
     "LocalAccessor",
     "LocateResult",
@@ -119,7 +120,6 @@ __all__ = [
     "OverlapWitness",
     "Pipeline",
     "Problem",
-    "Report",
     "RequiredRegion",
     "Sample",
     "SampleResult",

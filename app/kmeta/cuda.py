@@ -4,6 +4,6 @@ kmeta.cuda.check("blur.cu", "blur", grid, block, src, dst, width)
 """
 
 from kmeta.checking.cuda import check
-from kmeta.checking.report import LaunchError, LaunchWarning, Report
+from kmeta.checking.report import LaunchError, LaunchReport, LaunchWarning
 
-__all__ = ["LaunchError", "LaunchWarning", "Report", "check"]
+__all__ = ["LaunchError", "LaunchReport", "LaunchWarning", "check"]

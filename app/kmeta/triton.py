@@ -5,10 +5,10 @@
 `check`, `capture` and `guard` are the methods of a `Checker` with no options.
 """
 
-from kmeta.checking.report import LaunchError, LaunchWarning, Report
+from kmeta.checking.report import LaunchError, LaunchReport, LaunchWarning
 from kmeta.checking.triton.checker import Checker
 
-__all__ = ["Checker", "LaunchError", "LaunchWarning", "Report", "capture", "check", "guard"]
+__all__ = ["Checker", "LaunchError", "LaunchReport", "LaunchWarning", "capture", "check", "guard"]
 
 _plain = Checker()
 

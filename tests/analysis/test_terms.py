@@ -3,6 +3,7 @@
 import operator
 from itertools import product
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +15,7 @@ from kmeta.analysis.isl.points import point_where
 from kmeta.core.layout import Layout
 from kmeta.symbolic import arithmetic, bits, machine, selection, tables
 from kmeta.symbolic.conditions import any_path, at_most, equal
-from kmeta.symbolic.rewriting import Evaluation
+from kmeta.symbolic.evaluation import Evaluation
 from kmeta.symbolic.terms import ZERO, Term, Variable
 
 VARIABLES = [Variable(0, 5), Variable(-3, 4), Variable(0, 3)]
@@ -139,3 +140,29 @@ def test_inside_means_that_each_byte_is_in_an_element(axes, element_size, size):
     condition = inside(layout, offset.term, Term(size))
     for at in range(-130, 131):
         assert Evaluation({offset: at})(condition) == held.issuperset(range(at, at + size))
+
+
+# Small enough for every pair. They touch at their ends, where the folding rules turn.
+X, Y, Z = (one.term for one in VARIABLES)
+EDGY = [X, Y, X + 5, Z + 1, Z * 3 - Y, X * 2 + Z * 3, arithmetic.floor(X + Y * 7, 3) + 1, -X - 1]
+
+
+@pytest.mark.parametrize(("build", "meaning"), BINARY)
+def test_every_pair_of_small_terms(build, meaning):
+    for left, right in product(EDGY, repeat=2):
+        term = build(left, right)
+        facts = [fact for atom, _ in term.parts for fact in atom.facts()]
+        for at in map(Evaluation, POINTS):
+            assert term.low <= at(term) == meaning(at(left), at(right)) <= term.high
+            assert all(at(fact) >= 0 for fact in facts)
+
+
+def test_every_small_term_under_every_comparison():
+    for term, other, limit in product(EDGY, EDGY, (-2, 3)):
+        guard = at_most(other, limit)
+        chosen, halved = selection.select(guard, term, ZERO), arithmetic.floor(term, 2)
+        bound = Facts(guard).greatest(term)
+        for at in map(Evaluation, POINTS):
+            assert chosen.low <= at(chosen) <= chosen.high
+            assert at(halved) == at(term) // 2
+            assert not at(guard) or at(term) <= bound

@@ -107,3 +107,10 @@ def test_a_binary_gives_its_ptx_and_the_launch_can_be_saved(tmp_path):
     assert cli("check", built, *BLUR_WORDS, "-o", saved).exit_code == 1
     [finding] = json.loads(cli("validate", saved, "--json").stdout)["findings"]
     assert (finding["code"], finding["witness"]["line"]) == ("out_of_bounds", 11)
+
+
+@needs_nvcc
+@pytest.mark.parametrize("flags", ["", "-ftz=true", "-arch=sm_100"])
+def test_the_table_inside_sinf_is_proved(flags):
+    source = "__global__ void wave(float* x) { x[threadIdx.x] = sinf(x[threadIdx.x]); }"
+    assert kmeta.cuda.check(source, "wave", 1, 32, array([32]), flags=flags).proved

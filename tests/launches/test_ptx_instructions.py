@@ -1,7 +1,8 @@
-"""Each PTX instruction and form of loop reaches just the bytes that Python computes."""
+"""Each PTX instruction reaches just the bytes that Python computes."""
 
 import operator
 
+import numpy as np
 import pytest
 
 from tests.support.snippets import (
@@ -21,6 +22,11 @@ from tests.support.snippets import (
 INSTRUCTIONS = {
     "mad.lo.s32 %r3, %r4, 7, 3;": lambda a: a * 7 + 3,
     "sub.s32 %r3, 5, %r4;": lambda a: 5 - a,
+    "add.s32 %r3, %r4, 010; add.s32 %r3, %r3, 0x10;": lambda a: a + 24,
+    "mul.lo.s32 %r5, %r4, -47; shr.s32 %r5, %r5, 31; and.b32 %r3, %r5, %r4;": lambda a: max(a, 0),
+    "mov.u32 %r3, 6; bra A; A: setp.lt.s32 %p1, %r4, 3; @%p1 mov.u32 %r3, %r4;": (
+        lambda a: a if a < 3 else 6
+    ),
     "neg.s32 %r3, %r4;": lambda a: -a,
     "abs.s32 %r3, %r4;": abs,
     "not.b32 %r3, %r4;": lambda a: ~a,
@@ -137,61 +143,6 @@ def test_a_comparison_parts_the_threads(name, limit):
         assert_reaches(with_r4(text, 11), left)
 
 
-def loop(first, step, test, also=""):
-    """Stores at %r3 on each trip. %r5 counts the trips from 1."""
-    return f"""mov.u32 %r5, 0; mov.u32 %r6, 1; mov.u32 %r3, {first};
-    L: {STORE_AT_R3} add.s32 %r5, %r5, 1; {step} setp.{test}; {also} @%p1 bra L;"""
-
-
-# Each has the offsets that it reaches, with n = 11.
-LOOPS = {
-    loop("%r2", "add.s32 %r3, %r3, 32;", "lt.s32 %p1, %r3, 100"): range(100),
-    loop(90, "sub.s32 %r3, %r3, 7;", "ge.s32 %p1, %r3, %r1"): range(90, 10, -7),
-    loop(0, "add.s32 %r3, %r3, 4;", "ne.s32 %p1, %r3, 400"): range(0, 400, 4),
-    loop(5, "add.s32 %r3, %r3, 1;", "lt.s32 %p1, %r3, 0"): [5],
-    loop(5, "add.s32 %r3, %r3, 1;", "lt.s32 %p1, %r5, %r4"): range(5, 25),
-    loop(64, "shr.u32 %r3, %r3, 1;", "gt.s32 %p1, %r3, 2"): [64, 4],
-    loop(3, "xor.b32 %r3, %r3, 9;", "lt.s32 %p1, %r5, 500"): [3, 10],
-    loop(0, "add.s32 %r3, %r3, 1; rem.u32 %r3, %r3, 3;", "lt.s32 %p1, %r5, 500"): range(3),
-    loop(-4, "mul.lo.s32 %r3, %r5, 3;", "lt.s32 %p1, %r5, 500"): [-4, 3 * 499],
-    loop(0, "mul.lo.s32 %r3, %r5, 3;", "lt.s32 %p1, %r5, 500"): [0, 3 * 499],
-    loop(0, "add.s32 %r3, %r3, %r5;", "lt.s32 %p1, %r5, 6"): [0, 15],
-    loop(
-        0, "add.s32 %r3, %r3, 2;", "lt.s32 %p1, %r5, 500", "setp.gt.s32 %p2, %r3, 300; @%p2 exit;"
-    ): [0, 300],
-    loop(0, "add.s32 %r3, %r3, 2;", "lt.s32 %p1, %r5, 300") + STORE_AT_R3: [0, 600],
-    f"""mov.u32 %r5, 0; A: mov.u32 %r6, 0; B: mad.lo.s32 %r3, %r5, 100, %r6; {STORE_AT_R3}
-    add.s32 %r6, %r6, 1; setp.le.s32 %p1, %r6, %r5; @%p1 bra B;
-    add.s32 %r5, %r5, 1; setp.lt.s32 %p2, %r5, 90; @%p2 bra A;""": [0, 8989],
-}
-HARD_LOOPS = {
-    loop(0, "add.s32 %r3, %r3, %r5;", "lt.s32 %p1, %r5, 500"): [0, sum(range(500))],
-    loop(0, "add.s32 %r3, %r3, 1; mul.lo.s32 %r6, %r5, %r5;", "lt.s32 %p1, %r6, 90000"): [0, 299],
-    loop(0, "add.s32 %r3, %r3, 1; mul.lo.s32 %r6, %r5, 16777216;", "gt.s32 %p1, %r6, 0"): [0, 127],
-    loop(0, "add.s32 %r3, %r3, 1; mul.lo.s32 %r6, %r5, 16777216;", "ne.s32 %p1, %r6, 0"): [0, 255],
-    loop(0, "add.s32 %r3, %r3, 1; mul.lo.s32 %r6, %r5, 50331648;", "lt.s32 %p1, %r6, 2130706432"): [
-        0,
-        212,
-    ],
-    loop(
-        0,
-        "add.s32 %r3, %r3, 1; and.b32 %r6, %r5, 255; setp.ne.s32 %p2, %r6, 200;",
-        "lt.and.s32 %p1, %r5, 900, %p2",
-    )
-    + STORE_AT_R3: [0, 200],
-}
-
-
-@pytest.mark.parametrize("text", LOOPS, ids=range(len(LOOPS)))
-def test_a_loop(text):
-    assert_reaches(with_r4(text, 11), LOOPS[text])
-
-
-@pytest.mark.parametrize("text", HARD_LOOPS, ids=range(len(HARD_LOOPS)))
-def test_a_loop_that_fits_no_rule(text):
-    assert_never_misjudged(with_r4(text, 11), HARD_LOOPS[text])
-
-
 @pytest.mark.parametrize(
     ("text", "offsets"),
     [
@@ -212,9 +163,33 @@ def test_an_instruction_that_is_not_followed_exactly(text, offsets):
 
 
 @pytest.mark.parametrize("name", ["div", "rem"])
-def test_a_division_by_zero_may_give_anything(name):
-    doc = with_r4(f"{name}.s32 %r3, 9, %r4; {STORE_AT_R3}", 11)
+@pytest.mark.parametrize("n", [0, 11])
+def test_a_division_by_zero_may_give_anything(name, n):
+    doc = with_r4(f"{name}.s32 %r3, 9, %r4; {STORE_AT_R3}", n)
     assert outcome_on(doc, -9, 9) == "open"
+
+
+def test_a_value_wraps_at_the_very_end_of_its_guard():
+    text = "setp.gt.s32 %p1, %r2, 8; @%p1 ret; add.s32 %r5, %r2, 2147483640; shr.s32 %r3, %r5, 30;"
+    assert_reaches(ptx_launch(text + STORE_AT_R3), [-2, 1])
+
+
+FLOATS = np.array([-np.inf, -3, -0.0, 0, 1e-40, 1.5, 2, 2.5, np.inf, np.nan, -np.nan], "f4")
+
+
+@pytest.mark.parametrize("first", ["mov.b32", "abs.f32", "abs.ftz.f32"])
+@pytest.mark.parametrize("unordered", ["", "u"])
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+def test_a_float_is_compared_by_its_bits(first, name, unordered):
+    text = f"{first} %f1, %r1; setp.{name}{unordered}.f32 %p1, %f1, 0f40000000;"
+    for x, bits in zip(FLOATS, FLOATS.view("i4").tolist(), strict=True):
+        holds = (
+            bool(unordered)
+            if np.isnan(x)
+            else getattr(operator, name)(abs(x) if "abs" in first else x, 2)
+        )
+        doc = ptx_launch(f"{text} @%p1 st.global.u8 [%rd1+32], %r2;", n=bits)
+        assert outcome(doc) == ("out_of_bounds" if holds else "safe"), x
 
 
 @pytest.mark.parametrize(
@@ -231,76 +206,7 @@ def test_a_special_register(name, last):
     assert (outcome_on(doc, 0, last), outcome_on(doc, 0, last - 1)) == ("safe", "out_of_bounds")
 
 
-ROW_ADDRESS = "mov.u32 %r5, s; mad.lo.s32 %r6, %r2, 16, %r5;"
-FRAGMENT = "{%r8, %r9, %r10, %r11}"
-# Each has the bytes that it needs of the shared array s.
-SHARED = {
-    f"{ROW_ADDRESS} ldmatrix.sync.aligned.m8n8.x1.shared.b16 {{%r8}}, [%r6];": 128,
-    f"{ROW_ADDRESS} ldmatrix.sync.aligned.m8n8.x2.shared.b16 {{%r8, %r9}}, [%r6];": 256,
-    f"{ROW_ADDRESS} stmatrix.sync.aligned.m8n8.x4.shared.b16 [%r6], {FRAGMENT};": 512,
-    f"wmma.load.a.sync.aligned.row.m8n32k16.shared.f16 {FRAGMENT}, [s], 24;": 7 * 48 + 32,
-    f"wmma.load.a.sync.aligned.col.m8n32k16.shared.f16 {FRAGMENT}, [s], 24;": 15 * 48 + 16,
-    f"wmma.load.b.sync.aligned.row.m8n32k16.shared.f16 {FRAGMENT}, [s];": 16 * 64,
-    f"wmma.store.d.sync.aligned.row.m8n32k16.shared.f32 [s], {FRAGMENT}, 40;": 7 * 160 + 128,
-    "mbarrier.init.shared.b64 [s+8], 32;": 16,
-    "cp.async.ca.shared.global [s], [%rd1+16], 16, 4;": 16,
-    "st.shared.v2.f16x2 [s+8], {%r2, %r2};": 16,
-}
-
-
-@pytest.mark.parametrize("text", SHARED)
-def test_an_access_needs_just_its_bytes(text):
-    exact, short = (
-        ptx_launch(f".shared .align 32 .b8 s[{SHARED[text] - less}]; {text}", size=20)
-        for less in (0, 1)
-    )
-    assert (outcome(exact), outcome(short)) == ("safe", "out_of_bounds")
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("st.shared.u8 [%rd1], %r2;", "open"),
-        ("cvt.u64.u32 %rd2, %r2; st.global.u8 [%rd2], %r2;", "open"),
-        ("add.s64 %rd2, %rd1, %rd1; st.global.u8 [%rd2], %r2;", "open"),
-        ("st.global.u8 [%rd9], %r2;", "open"),
-        ("setp.lt.s32 %p1, %r2, 9; @%p1 mov.u32 %r3, 0;" + STORE_AT_R3, "open"),
-        ("setp.lt.s32 %p1, %r2, 9; @%p1 bra A; mov.u32 %r3, 0; A:" + STORE_AT_R3, "open"),
-        ("setp.lt.f32 %p1, %f1, %f2; @%p1 st.global.u8 [%rd1+32], %r2;", "open"),
-        ("ld.param.u32 %r3, [n+4];" + STORE_AT_R3, "out_of_bounds"),
-        ("st.bulk.weak [%rd1], 64, 0;", "open"),
-        ("cp.async.bulk.shared.global [%r2], [%rd1], 64, [%r2];", "open"),
-        ("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f1}, %rd2, %rd3, 1;", "open"),
-        (
-            ".shared .align 16 .b8 s[16]; cp.async.ca.shared.global [s], [%rd1+4], 8;",
-            "misaligned_access",
-        ),
-        (
-            ".shared .align 16 .b8 s[16]; setp.ne.s32 %p1, %r2, 0;"
-            "cp.async.ca.shared.global [s], [%rd1+32], 16, %p1;",
-            "out_of_bounds",
-        ),
-        (
-            ".shared .align 16 .b8 s[16]; setp.lt.s32 %p1, %r2, 99;"
-            "cp.async.ca.shared.global [s], [%rd1+32], 16, %p1;",
-            "safe",
-        ),
-        (".shared .align 4 .b8 s[20]; st.shared.v2.u32 [s], {%r2, %r2};", "open"),
-    ],
-)
-def test_an_odd_access(text, expected):
-    assert outcome(ptx_launch(text)) == expected
-
-
-HELPER = """.func (.param .b32 out) f(.param .b32 in) {
-.reg .pred %p<2>; .reg .b32 %r<4>; ld.param.b32 %r1, [in];
-setp.gt.s32 %p1, %r1, 20; @%p1 exit; mul.lo.s32 %r2, %r1, 3; st.param.b32 [out], %r2; ret; }
-"""
-CALL = """{ .param .b32 a; .param .b32 b; st.param.b32 [a], %r2;
-GUARD call (b), f, (a); ld.param.b32 %r3, [b]; }"""
-
-
-def test_a_call_gives_its_result_and_may_end_the_thread():
-    assert_reaches(ptx_launch(CALL.replace("GUARD", "") + STORE_AT_R3, functions=HELPER), [0, 60])
-    some = "setp.lt.s32 %p1, %r2, 28;" + CALL.replace("GUARD", "@%p1")
-    assert_reaches(ptx_launch(f"{some} mov.u32 %r3, %r2; {STORE_AT_R3}", functions=HELPER), [0, 31])
+@pytest.mark.parametrize("start", ["%r2", "3"])
+def test_squaring_again_and_again_comes_to_an_end(start):
+    text = f"mov.u32 %r3, {start}; {'mul.lo.s32 %r3, %r3, %r3;' * 80} and.b32 %r3, %r3, 31;"
+    assert outcome(ptx_launch(text + STORE_AT_R3)) == "safe"

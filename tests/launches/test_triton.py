@@ -97,6 +97,26 @@ def test_contents_that_a_skipped_launch_wrote_are_never_read():
     assert check(kernels.gather[(1,)], f32(50), index[8:12], f32(4), 4).proved
 
 
+def test_contents_that_may_come_from_unwritten_integers_are_never_read():
+    def sort_and_gather(earlier, is_derived):
+        kernels.count_up[(1,)](order := np.zeros(4, np.int32), 4)
+        kernels.gather[(1,)](f32(50), order.astype(np.int64) if is_derived else earlier, f32(4), 4)
+
+    assert check(sort_and_gather, np.arange(4), is_derived=False).proved
+    with pytest.warns(LaunchWarning, match="contents of 'index'"):
+        assert not check(sort_and_gather, np.arange(4), is_derived=True).proved
+
+
+def test_a_large_index_is_not_asked_for_its_values():
+    with pytest.warns(LaunchWarning, match="only the range of 'index' is known"):
+        check(kernels.gather[(75,)], f32(299), np.arange(300), f32(300), 300)
+
+
+def test_a_grid_with_a_float_is_refused():
+    with refused("malformed_request", saying="triton.cdiv"):
+        check(kernels.copy[(512 / 256,)], f32(512), f32(512), 512, block=256)
+
+
 def test_a_checker_takes_ranges_and_arrays_to_write_whole():
     index, out = kmeta.Array(shape=[8], dtype="int64"), f32(8)
     checker = Checker(fully_written=[out], value_ranges=[(index, 0, 49)])

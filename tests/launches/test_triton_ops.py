@@ -1,14 +1,12 @@
-"""Each op of Triton IR and each form of loop reaches just the bytes that Python computes."""
+"""Each op of Triton IR reaches just the bytes that Python computes."""
 
 import operator
 
-import numpy as np
 import pytest
 
 from tests.support.snippets import (
     STORE_AT_R,
     THREADS,
-    assert_never_misjudged,
     assert_reaches,
     outcome,
     outcome_on,
@@ -106,148 +104,19 @@ def test_a_mask_holds_an_access_back(access):
     assert_reaches(with_a(text), [-11, 2])
 
 
-def counting(start, end, step, update, *, is_after=False):
-    """A loop that carries a value from 1, and stores at it on each trip, or else afterwards."""
-    inner, outer = ("%v", "%r") if is_after else ("%r", "%last")
-    return (
-        f"{outer} = scf.for %i = {start} to {end} step {step} "
-        f"iter_args({inner} = %c1) -> (i32) : i32 {{;"
-        f"{'' if is_after else STORE_AT_R}; %next = {update.replace('%v', inner)} : i32;"
-        f"scf.yield %next : i32; }}; {STORE_AT_R if is_after else ''}"
-    )
-
-
-def repeating(test, update, *, is_after=False):
-    """The same, while a test on the value holds."""
-    inner, outer = ("%v", "%r") if is_after else ("%r", "%last")
-    return (
-        f"{outer} = scf.while (%w = %c1) : (i32) -> i32 {{; {test} : i32;"
-        f"scf.condition(%goes) %w : i32; }} do {{; ^bb0({inner}: i32):;"
-        f"{'' if is_after else STORE_AT_R}; %next = {update.replace('%v', inner)} : i32;"
-        f"scf.yield %next : i32; }}; {STORE_AT_R if is_after else ''}"
-    )
-
-
-PLUS_3, DOUBLED = "arith.addi %v, %c3", "arith.muli %v, %c2"
-BELOW_A = "%goes = arith.cmpi slt, %w, %a"
-SQUARE_BELOW_40 = "%s = arith.muli %w, %w : i32; %goes = arith.cmpi slt, %s, %c40"
-# Each has the offsets that it reaches, with %a from -11 to 20.
-LOOPS = {
-    f"scf.for %r = %c2 to %a step %c4 : i32 {{; {STORE_AT_R}; }}": [2, 18],
-    f"scf.for %r = %a to %c13 step %c7 : i32 {{; {STORE_AT_R}; }}": [-11, 12],
-    counting("%c0", "%a", "%c4", PLUS_3): [1, 13],
-    counting("%c0", "%a", "%c4", PLUS_3, is_after=True): [1, 16],
-    counting("%c0", "%a", "%c3", PLUS_3, is_after=True): [1, 22],
-    counting("%c0", "%c3", "%c1", "arith.addi %v, %a"): [-21, 41],
-    counting("%c0", "%a", "%c1", "arith.addi %a, %c3"): [1, 23],
-    counting("%c0", "%a", "%c1", "arith.addi %a, %c3", is_after=True): [1, 23],
-    repeating(BELOW_A, PLUS_3): [1, 19],
-    repeating(BELOW_A, PLUS_3, is_after=True): [1, 22],
-}
-HARD_LOOPS = {
-    counting("%c0", "%c5", "%c1", DOUBLED): [1, 16],
-    counting("%c0", "%c5", "%c1", DOUBLED, is_after=True): [32],
-    counting("%c0", "%c5", "%c1", "arith.addi %v, %i"): [1, 7],
-    counting("%c0", "%c5", "%c1", "arith.muli %i, %c3"): [0, 9],
-    counting("%c1073741824", "%c2147483647", "%c1073741824", PLUS_3): [1, 2**31 - 1],
-    counting("%c0", "%c5", "%c0", PLUS_3): [1, 2**31 - 1],
-    repeating(BELOW_A, DOUBLED): [1, 16],
-    repeating(SQUARE_BELOW_40, PLUS_3): [1, 4],
-    repeating(SQUARE_BELOW_40, PLUS_3, is_after=True): [7],
-}
-
-
-@pytest.mark.parametrize("text", LOOPS, ids=range(len(LOOPS)))
-def test_a_loop(text):
-    assert_reaches(with_a(text), LOOPS[text])
-
-
-@pytest.mark.parametrize("text", HARD_LOOPS, ids=range(len(HARD_LOOPS)))
-def test_a_loop_that_fits_no_rule(text):
-    assert_never_misjudged(with_a(text), HARD_LOOPS[text])
-
-
-def tensor(shape, of="i32"):
-    return f"tensor<{'x'.join(map(str, shape))}x{of}>"
-
-
-def numbered(name, shape):
-    size = int(np.prod(shape))
-    return (
-        f"{name}_flat = tt.make_range {{end = {size + 2} : i32, start = 2 : i32}} "
-        f": {tensor([size])};"
-        f"{name} = tt.reshape {name}_flat : {tensor([size])} -> {tensor(shape)}"
-    )
-
-
-def storing(shape, offsets, mask=""):
-    pointers = tensor(shape, "!tt.ptr<i8>")
-    return (
-        f"%xs = tt.splat %x : !tt.ptr<i8> -> {pointers};"
-        f"%to = tt.addptr %xs, {offsets} : {pointers}, {tensor(shape)};"
-        f"%v = tt.load %to{mask} : {pointers}"
-    )
-
-
-CUBE, CUBE_TYPE = np.arange(2, 18).reshape(2, 4, 2), tensor([2, 4, 2])
-# Each makes %r from the cube %t.
-REARRANGEMENTS = {
-    f"%r = tt.trans %t {{order = array<i32: 1, 2, 0>}} "
-    f": {CUBE_TYPE} -> {tensor([4, 2, 2])}": CUBE.transpose(1, 2, 0),
-    f"%r = tt.reshape %t : {CUBE_TYPE} -> {tensor([2, 8])}": CUBE.reshape(2, 8),
-    f"%r, %o = tt.split %t : {CUBE_TYPE} -> {tensor([2, 4])}": CUBE[..., 0],
-    f"%o, %r = tt.split %t : {CUBE_TYPE} -> {tensor([2, 4])}": CUBE[..., 1],
-    f"%d = arith.addi %t, %t : {CUBE_TYPE};"
-    f"%r = tt.join %t, %d : {CUBE_TYPE} -> {tensor([2, 4, 2, 2])}": np.stack([CUBE, 2 * CUBE], -1),
-    f"%e = tt.expand_dims %t {{axis = 1 : i32}} : {CUBE_TYPE} -> {tensor([2, 1, 4, 2])};"
-    f"%r = tt.broadcast %e : {tensor([2, 1, 4, 2])} -> {tensor([2, 2, 4, 2])}": np.stack(
-        [CUBE, CUBE], 1
-    ),
-}
-
-
-@pytest.mark.parametrize("text", REARRANGEMENTS, ids=range(len(REARRANGEMENTS)))
-def test_each_lane_of_a_rearranged_tensor(text):
-    shape = (expected := REARRANGEMENTS[text]).shape
-    for lane, offset in enumerate(expected.ravel().tolist(), 2):
-        only_lane = (
-            f"%l = arith.constant dense<{lane}> : {tensor(shape)};"
-            f"%m = arith.cmpi eq, %i, %l : {tensor(shape)}"
-        )
-        steps = [numbered("%t", CUBE.shape), text, numbered("%i", shape), only_lane]
-        doc = triton_launch(";".join([*steps, storing(shape, "%r", ", %m")]))
-        assert outcome_on(doc, offset, offset) == "safe"
-        assert outcome_on(doc, offset + 1, offset + 1) == "out_of_bounds"
-
-
-def combining(op, function, result):
-    return (
-        f'{numbered("%t", [4])}; %r = "tt.{op}"(%t) <{{axis = 0 : i32}}> ({{;'
-        f"^bb0(%left: i32, %right: i32):; %both = arith.{function} %left, %right : i32;"
-        f"tt.{op}.return %both : i32; }}) : ({tensor([4])}) -> {result}"
-    )
-
-
-@pytest.mark.parametrize(
-    ("function", "value", "bounds"),
-    [("maxsi", 5, (2, 5)), ("minsi", 2, (2, 5)), ("addi", 14, (2, 20)), ("muli", 120, None)],
-)
-def test_a_reduction_is_known_by_its_range(function, value, bounds):
-    doc = triton_launch(f"{combining('reduce', function, 'i32')}; {STORE_AT_R}")
-    assert outcome_on(doc, 0, value - 1) != "safe" != outcome_on(doc, value + 1, 999)
-    assert bounds is None or outcome_on(doc, *bounds) == "safe"
-
-
-def test_a_scan_keeps_its_first_lane():
-    doc = triton_launch(f"{combining('scan', 'addi', tensor([4]))}; {storing([4], '%r')}")
-    assert_never_misjudged(doc, [2, 14])
-
-
 @pytest.mark.parametrize(
     "text",
     [
         "%r = arith.divsi %c9, %a : i32",
         "%r = arith.remsi %c9, %a : i32",
+        "%r = arith.divsi %c9, %id : i32",
+        f"{IS_SMALL}; %u = future.op %a : i32; %v = future.op %a : i32;"
+        "%w = scf.if %small -> (i32) {; scf.yield %u : i32; } else {; scf.yield %v : i32; };"
+        "%r = arith.subi %w, %u : i32",
+        "%v = tt.load %x : !tt.ptr<tensor<4xi8>>; %r = arith.addi %a, %a : i32",
+        "%d = future.op %a : i32;"
+        "%v = tt.descriptor_load %d[%a] : !tt.tensordesc<4xi8> -> tensor<4xi8>;"
+        "%r = arith.addi %a, %a : i32",
         "%r = arith.shli %c0, %a : i32",
         "%r = arith.shrsi %c0, %c32 : i32",
         "%r = future.op %a : i32",
@@ -260,16 +129,6 @@ def test_a_scan_keeps_its_first_lane():
 )
 def test_a_value_that_is_undefined_or_unknown_proves_nothing(text):
     assert outcome_on(with_a(f"{text}; {STORE_AT_R}"), -99, 99) == "open"
-
-
-def test_a_reshape_that_may_reorder_can_give_any_lane():
-    steps = [
-        numbered("%t", [4]),
-        f"%r = tt.reshape %t allow_reorder : {tensor([4])} -> {tensor([4])}",
-        f"%l = arith.constant dense<2> : {tensor([4])}; %m = arith.cmpi eq, %t, %l : {tensor([4])}",
-    ]
-    doc = triton_launch(";".join([*steps, storing([4], "%r", ", %m")]))
-    assert_reaches(doc, [2, 5], otherwise=["open"])
 
 
 WRAPPING = "%m = arith.muli %id, %c1073741824 : i32"
@@ -307,3 +166,66 @@ def test_wraps_and_odd_pointers(text, expected):
     doc = triton_launch(text, size=300)
     doc["arguments"][0]["pointer_offset"] = 100
     assert outcome(doc) == expected
+
+
+def test_a_masked_lane_holds_the_other_value():
+    text = (
+        f"{IS_SMALL}; %o = arith.constant 40 : i8; %v = tt.load %x, %small, %o : !tt.ptr<i8>;"
+        "%to = tt.addptr %x, %v : !tt.ptr<i8>, i8; %w = tt.load %to : !tt.ptr<i8>"
+    )
+    doc = with_a(text)
+    doc["arguments"][0]["values"] = [0] * 32
+    assert outcome(doc) == "out_of_bounds"
+
+
+@pytest.mark.parametrize(("factor", "expected"), [("%c32", "safe"), ("%c8", "open")])
+def test_a_false_promise_of_a_multiple_is_not_proved(factor, expected):
+    hint = "{tt.divisibility = dense<16> : tensor<1xi32>}"
+    doc = triton_launch(f"%r = arith.muli %id, {factor} {hint} : i32; {STORE_AT_R}", size=1024)
+    assert outcome(doc) == expected
+
+
+def descriptor(name, rows, stride, base="%x"):
+    return (
+        f"{name}_stride = arith.constant {stride} : i64; {name}_one = arith.constant 1 : i64;"
+        f"{name} = tt.make_tensor_descriptor {base}, [%c{rows}, %c32], [{name}_stride, {name}_one]"
+        " : <i8>, <1x32xi8>;"
+    )
+
+
+READ_ROW = "%v = tt.descriptor_load %d[%id, %c0] : !tt.tensordesc<1x32xi8> -> tensor<1x32xi8>"
+GATHER = (
+    "%rows = tt.make_range {end = 8 : i32, start = 0 : i32} : tensor<8xi32>;"
+    "%v = tt.descriptor_gather %d[%rows, %c0] "
+    ": (!tt.tensordesc<1x32xi8>, tensor<8xi32>, i32) -> tensor<8x32xi8>"
+)
+EITHER = f"{IS_SMALL}; %d = arith.select %small, %e, %f : !tt.tensordesc<1x32xi8>;"
+MOVED = "%y = tt.addptr %x, %c4 : !tt.ptr<i8>, i32;"
+
+
+@pytest.mark.parametrize(
+    ("text", "size", "expected"),
+    [
+        (descriptor("%d", 3, 48) + GATHER, 128, "safe"),
+        (descriptor("%d", 3, 48) + GATHER, 127, "out_of_bounds"),
+        (descriptor("%d", 3, 40) + READ_ROW, 128, "misaligned_access"),
+        (descriptor("%d", 1, 40) + READ_ROW, 128, "safe"),
+        (MOVED + descriptor("%d", 1, 48, "%y") + READ_ROW, 128, "misaligned_access"),
+        (
+            descriptor("%e", 3, 32) + descriptor("%f", 22, 32) + EITHER + READ_ROW,
+            703,
+            "out_of_bounds",
+        ),
+    ],
+)
+def test_descriptors(text, size, expected):
+    assert outcome(with_a(text, size=size)) == expected
+
+
+@pytest.mark.parametrize("start", ["%id", "%c3"])
+def test_squaring_again_and_again_comes_to_an_end(start):
+    steps = (f"%s{k + 1} = arith.muli %s{k}, %s{k} : i32;" for k in range(80))
+    text = (
+        f"%s0 = arith.addi {start}, %c0 : i32; {''.join(steps)} %r = arith.andi %s80, %c31 : i32;"
+    )
+    assert outcome(triton_launch(text + STORE_AT_R)) == "safe"

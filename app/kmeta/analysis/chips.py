@@ -116,6 +116,10 @@ def sm_number(name: str) -> int | None:
     return int(found[1] + found[2]) if (found := _SM.fullmatch(name)) else None
 
 
+def default_warp_threads(name: str) -> int:
+    return 64 if name.startswith("gfx9") else 32
+
+
 def runs_on(code_format: str | None, target: str | None, name: str) -> bool:
     """Whether such code loads on that chip. What is not known is taken to."""
     target, vendor = (target or "").lower(), CHIPS[name].vendor

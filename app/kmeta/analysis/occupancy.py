@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from kmeta.analysis.chips import CHIPS, MAX_BLOCK_THREADS, AmdUnit, NvidiaUnit
+from kmeta.analysis.chips import CHIPS, MAX_BLOCK_THREADS, AmdUnit, NvidiaUnit, default_warp_threads
 
 Limit = Literal[
     "warps", "blocks", "registers", "scalar_registers", "shared_memory", "barriers", "launch_bounds"
@@ -105,7 +105,7 @@ def advice_on(chip: str, demand: Demand) -> Advice:
 def _warp_threads(chip: str, demand: Demand) -> int:
     if CHIPS[chip].vendor == "nvidia":
         return NVIDIA_WARP_THREADS
-    return demand.wave_size or (64 if chip.startswith("gfx9") else 32)
+    return demand.wave_size or default_warp_threads(chip)
 
 
 def _nvidia_limits(unit: NvidiaUnit, demand: Demand, warps: int) -> dict[Limit, int]:

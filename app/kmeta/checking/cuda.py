@@ -10,7 +10,7 @@ from kmeta.checking.code_files import CodeLoader
 from kmeta.checking.contents import holds_integers, is_on_host
 from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.hints import Hints
-from kmeta.checking.report import Report, conclude
+from kmeta.checking.report import LaunchReport, conclude
 from kmeta.core.errors import malformed, reading_files
 from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.model import Launch
@@ -37,7 +37,7 @@ def check(
     value_ranges: Iterable[tuple[Any, int, int]] = (),
     strict: bool = False,
     ignore: Iterable[str] = (),
-) -> Report:
+) -> LaunchReport:
     """Prove one launch of `kernel`, which is its name or a part of it. Nothing runs.
 
     `source` is CUDA source or PTX, as text or a path, or a binary that holds PTX. Source is
@@ -63,7 +63,7 @@ def check(
     examiner = Examiner(request, Hints((), value_ranges))
     loader = CodeLoader(kernel, request.chip, _words(flags))
     launch = _informed(bare.model_copy(update=_code_of(source, loader)), arguments, examiner)
-    report = Report([launch], [examiner.judge(launch)])
+    report = LaunchReport([launch], [examiner.judge(launch)])
     conclude(report, request.ignore, stacklevel=2)
     return report
 

@@ -16,7 +16,7 @@ _SOURCE_CHARS = 160
 
 
 @dataclass(repr=False)
-class Report:
+class LaunchReport:
     """The distinct launches that were checked, and the result of each. `str` gives the text."""
 
     launches: list[Launch] = field(default_factory=list)
@@ -49,16 +49,16 @@ class LaunchError(AssertionError):
     # Tracebacks then give the public name.
     __module__ = "kmeta"
 
-    def __init__(self, text: str, report: Report | None = None) -> None:
+    def __init__(self, text: str, report: LaunchReport | None = None) -> None:
         super().__init__(text)
-        self.report = Report() if report is None else report
+        self.report = LaunchReport() if report is None else report
 
 
 class LaunchWarning(UserWarning):
     """Something about a launch is suspect, or not proved."""
 
 
-def conclude(report: Report, ignore: Container[str], stacklevel: int) -> None:
+def conclude(report: LaunchReport, ignore: Container[str], stacklevel: int) -> None:
     """Raise for an error, or else issue the warnings. `stacklevel` counts from the caller."""
     __tracebackhide__ = True
     if not report.valid:

@@ -37,6 +37,7 @@ MAX_EXPANDED_REQUEST_BYTES = 4_096 * MIB
 MAX_CODE_CHARS = 15 * MIB
 MAX_TABLE_VALUES = 256
 MAX_TERM_DEPTH = 96
+MAX_FACTOR_BITS = 1_024
 MAX_CODE_NESTING = 32
 
 # Processor time, the solver's included: for a launch's accesses, and then for its races.

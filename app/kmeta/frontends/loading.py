@@ -1,5 +1,6 @@
 """The value that an integer load gives."""
 
+from kmeta.core.limits import MAX_TABLE_VALUES
 from kmeta.core.text import quoted
 from kmeta.symbolic.access import Region, regions_of
 from kmeta.symbolic.conditions import Condition, equal
@@ -47,7 +48,13 @@ def _element(region: Region | None, offset: Term, bits: int, loop_depth: int) ->
     if contents.least == contents.greatest:
         return Term(contents.least)
     if contents.values is None:
-        why = Unknown(source, f"give the values of {quoted(region.name)}", region.name)
+        remedy = f"give the values of {quoted(region.name)}"
+        if region.layout.elements > MAX_TABLE_VALUES:
+            remedy = (
+                f"only the range of {quoted(region.name)} is known, as it has more than "
+                f"{MAX_TABLE_VALUES} elements, so check a smaller launch to decide this"
+            )
+        why = Unknown(source, remedy, region.name)
         return Variable(contents.least, contents.greatest, why, loop_depth).term
     table = dict(sorted(zip(region.layout.row_major_offsets(), contents.values, strict=True)))
     return looked_up(offset, tuple(table), tuple(table.values()))

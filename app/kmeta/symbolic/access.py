@@ -63,6 +63,14 @@ class Site(NamedTuple):
     line: int | None = None
 
 
+class Multiple(NamedTuple):
+    """A value that an instruction needs to be a multiple of some bytes."""
+
+    subject: str
+    value: Term
+    factor_bytes: int
+
+
 @dataclass(frozen=True, slots=True)
 class Access:
     """One instruction's reach into one region, for all threads and trips at once."""
@@ -77,6 +85,8 @@ class Access:
     offset: Term = ZERO
     size_bytes: Term = ZERO
     alignment_bytes: int = 1
+    # What must be aligned besides its own address.
+    multiples: Sequence[Multiple] = ()
     is_atomic: bool = False
     # Where arithmetic has overflowed by mistake, and the offset that was meant.
     wraps: Condition = FALSE

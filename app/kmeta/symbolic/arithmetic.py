@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from math import gcd
 from typing import Any
 
+from kmeta.core.limits import MAX_FACTOR_BITS
 from kmeta.symbolic.conditions import Condition, below, equal
 from kmeta.symbolic.selection import greatest
-from kmeta.symbolic.terms import ONE, ZERO, Atom, Term
+from kmeta.symbolic.terms import ONE, ZERO, Atom, Term, TooDeepError
 
 
 class Floor(Atom):
@@ -191,6 +192,9 @@ def _coarser(term: Term, divisor: int) -> tuple[int, Term, Term] | None:
 
 
 def product(left: Term, right: Term) -> Term:
+    # Each squaring doubles the digits, so a few dozen would never finish.
+    if min(max(term.high, -term.low) for term in (left, right)).bit_length() > MAX_FACTOR_BITS:
+        raise TooDeepError
     if not left.parts or not right.parts:
         return left * right.constant if left.parts else right * left.constant
     if left.is_fixed or right.is_fixed:

@@ -1,43 +1,15 @@
-"""Walks over terms and conditions: their values, and copies with some atoms replaced."""
+"""Copies of terms and conditions, with some atoms replaced."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from kmeta.symbolic.conditions import (
-    FALSE,
-    TRUE,
     Condition,
-    NotNegative,
-    all_of,
-    any_of,
-    either,
 )
 from kmeta.symbolic.machine import Overflow
-from kmeta.symbolic.selection import Select
 from kmeta.symbolic.terms import Atom, Node, Term, Variable, weighted_sum
 
 Symbolic = TypeVar("Symbolic", Term, Condition)
-
-
-class Evaluation:
-    """Values at one point or, given NumPy arrays, at many. A variable not given is at its least."""
-
-    def __init__(self, values: Mapping[Any, Any]) -> None:
-        self._values: dict[Node, Any] = dict(values)
-
-    def __call__(self, operand: Any) -> Any:
-        if isinstance(operand, Term):
-            total = operand.constant
-            for atom, weight in operand.parts:
-                total = total + weight * self(atom)
-            return total
-        if not isinstance(operand, Node):
-            return operand
-        if (value := self._values.get(operand)) is None:
-            if isinstance(operand, Variable):
-                return operand.low
-            value = self._values[operand] = operand.apply(*map(self, operand.operands))
-        return value
 
 
 class Rewriting:
@@ -93,39 +65,3 @@ class AsMeant(Rewriting):
 
     def node(self, node: Node) -> Any:
         return self(node.operands[0]) if isinstance(node, Overflow) else super().node(node)
-
-
-class Certainty:
-    """Where a value is reached without reading anything that is unknown."""
-
-    def __init__(self) -> None:
-        self._known: dict[Node, Condition] = {}
-        self._sure: dict[Condition, Condition] = {}
-
-    def known(self, term: Term) -> Condition:
-        return all_of(self._known_atom(atom) for atom, _ in term.parts)
-
-    def surely(self, condition: Condition) -> Condition:
-        """Where the condition holds, whatever the unknown values are."""
-        if condition not in self._sure:
-            if isinstance(condition, NotNegative):
-                self._sure[condition] = condition & self.known(condition.term)
-            else:
-                self._sure[condition] = condition.rebuilt(*map(self.surely, condition.operands))
-        return self._sure[condition]
-
-    def _known_atom(self, atom: Atom) -> Condition:
-        if atom not in self._known:
-            self._known[atom] = self._find_known(atom)
-        return self._known[atom]
-
-    def _find_known(self, atom: Atom) -> Condition:
-        if isinstance(atom, Variable):
-            return TRUE if atom.unknown is None else FALSE
-        if isinstance(atom, Select):
-            condition, if_so, if_not = atom.operands
-            sure, sure_not = self.surely(condition), self.surely(~condition)
-            if sure is condition and sure_not is ~condition:
-                return either(condition, self.known(if_so), self.known(if_not))
-            return any_of([sure & self.known(if_so), sure_not & self.known(if_not)])
-        return all_of(self.known(one) for one in atom.operands if isinstance(one, Term))

@@ -17,8 +17,10 @@ from kmeta.analysis.solver import Undecided
 from kmeta.core.text import listed, quoted
 from kmeta.symbolic.access import Access, Region
 from kmeta.symbolic.arithmetic import modulus
+from kmeta.symbolic.certainty import Certainty
 from kmeta.symbolic.conditions import TRUE, Condition, below, equal
-from kmeta.symbolic.rewriting import Certainty, Evaluation, Substitution
+from kmeta.symbolic.evaluation import Evaluation
+from kmeta.symbolic.rewriting import Substitution
 from kmeta.symbolic.terms import ZERO, Term, by_age
 
 FaultCode = Literal["out_of_bounds", "index_wraps", "misaligned_access"]
@@ -64,6 +66,8 @@ def _troubles(access: Access, region: Region) -> Iterator[tuple[FaultCode, Condi
     yield "index_wraps", access.wraps
     excess = modulus(region.pointer + access.offset, access.alignment_bytes)
     yield "misaligned_access", ~equal(excess, 0)
+    for _, value, factor_bytes in access.multiples:
+        yield "misaligned_access", ~equal(modulus(value, factor_bytes), 0)
 
 
 def outcome_of(

@@ -16,8 +16,9 @@ from kmeta.analysis.accesses.facts import Facts
 from kmeta.analysis.accesses.search import Search
 from kmeta.analysis.solver import Undecided, attempt
 from kmeta.symbolic.access import Access, Region, Translation
+from kmeta.symbolic.certainty import Certainty
 from kmeta.symbolic.conditions import FALSE, Condition, all_of, equal, within
-from kmeta.symbolic.rewriting import Certainty, Evaluation
+from kmeta.symbolic.evaluation import Evaluation
 from kmeta.symbolic.terms import ZERO, Term, by_age, variable_below
 
 

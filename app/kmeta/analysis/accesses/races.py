@@ -16,8 +16,10 @@ from kmeta.analysis.accesses.inside import inside
 from kmeta.analysis.accesses.search import Search
 from kmeta.symbolic.access import Access, Region, Translation
 from kmeta.symbolic.arithmetic import Floor, Modulus, Quotient, Remainder, floor, modulus
+from kmeta.symbolic.certainty import Certainty
 from kmeta.symbolic.conditions import FALSE, all_of, any_of, equal
-from kmeta.symbolic.rewriting import Certainty, Evaluation, Substitution
+from kmeta.symbolic.evaluation import Evaluation
+from kmeta.symbolic.rewriting import Substitution
 from kmeta.symbolic.terms import ONE, Atom, Term, Variable, by_age
 
 

@@ -24,7 +24,7 @@ from kmeta.core.budget import allow_blocking, check_work
 from kmeta.symbolic.arithmetic import Product, Quotient, Remainder
 from kmeta.symbolic.bits import Bitwise
 from kmeta.symbolic.conditions import FALSE, Condition, all_of
-from kmeta.symbolic.rewriting import Evaluation
+from kmeta.symbolic.evaluation import Evaluation
 from kmeta.symbolic.tables import Lookup
 from kmeta.symbolic.terms import Term, Variable, by_age, nodes_under
 

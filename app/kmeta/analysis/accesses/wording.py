@@ -45,14 +45,19 @@ def fault_finding(access: Access, fault: Fault, widening: str) -> Finding:
         instead = f"offset {meant} was meant" if meant != offset else "it should not run at all"
         rest = f"where {instead}, as 32-bit arithmetic wraps; {widening}"
     elif fault.code == "misaligned_access":
-        witness["alignment_bytes"] = needed = access.alignment_bytes
-        rest = (
-            f"at an address that is no multiple of {needed}; "
-            f"make the array's start and its strides multiples of {needed} bytes"
-        )
+        witness["alignment_bytes"], rest = _misalignment(access, fault)
     else:
         rest = _outside(region, place, access.remedy)
     return finding(fault.code, region.path, f"{_place(access)}{deed}, {rest}", witness)
+
+
+def _misalignment(access: Access, fault: Fault) -> tuple[int, str]:
+    needed, cause = access.alignment_bytes, "at an address that"
+    for subject, value, factor_bytes in access.multiples:
+        if fault.value_of(value) % factor_bytes:
+            needed, cause = factor_bytes, f"and {subject}"
+    remedy = f"make the array's start and its strides multiples of {needed} bytes"
+    return needed, f"{cause} is no multiple of {needed}; {remedy}"
 
 
 def race_finding(race: Race) -> Finding:
@@ -112,7 +117,7 @@ def _outside(region: Region, place: Location, remedy: str) -> str:
             f"contiguous, or else {remedy}"
         )
     extents = f"its shape is {list(layout.extents)}"
-    if layout.element_size == 1 and layout.memory.space != "global":
+    if layout.element_size == 1 and (layout.memory.space != "global" or region.path == "/code"):
         extents = f"it has {counted(layout.elements, 'byte')}"
     if place.region == "element":
         return f"of which {place.overrun_bytes} are in no element ({extents}); {remedy}"

@@ -17,7 +17,7 @@ import islpy as isl
 
 from kmeta.analysis.isl.translate import coordinates
 from kmeta.symbolic.conditions import AllOf, Condition, NotNegative
-from kmeta.symbolic.rewriting import Evaluation
+from kmeta.symbolic.evaluation import Evaluation
 from kmeta.symbolic.terms import Atom, Term, Variable
 
 _SET = isl.dim_type.set

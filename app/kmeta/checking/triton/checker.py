@@ -1,12 +1,12 @@
 """Checking Triton launches: without running them, or just before each one runs."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
-from kmeta.checking.report import LaunchError, Report, conclude
+from kmeta.checking.report import LaunchError, LaunchReport, conclude
 from kmeta.checking.triton.guard import Guard
 from kmeta.checking.triton.recorder import Recorder
 from kmeta.checking.triton.skipping import skipping_launches
@@ -36,36 +36,39 @@ class Checker:
         self._request = ValidateRequest.from_data({"doc": Launch(grid=[1]), **options})
         self._hints = Hints(fully_written, value_ranges)
 
-    def check(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> Report:
+    def check(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> LaunchReport:
         """Call `function`, and prove each Triton launch that it makes. No kernel runs.
 
         Raises `LaunchError` for a fault, or if nothing was launched. Issues a `LaunchWarning` for
         whatever is suspect or not proved.
         """
         __tracebackhide__ = True
-        with self.capture() as launches:
+        with self._capture([*args, *kwargs.values()]) as launches:
             function(*args, **kwargs)
         if not launches:
             raise LaunchError(
                 "no Triton launch was seen, so nothing was checked; pass kernel[grid] or a "
                 "function that launches one, and see that it does so for these tensors too"
             )
-        report = Report(launches, list(map(self._examiner().judge, launches)))
+        report = LaunchReport(launches, list(map(self._examiner().judge, launches)))
         conclude(report, self._request.ignore, stacklevel=2)
         return report
 
-    @contextmanager
-    def capture(self) -> Iterator[list[Launch]]:
+    def capture(self) -> AbstractContextManager[list[Launch]]:
         """Gives a list that fills with the distinct launches made inside. No kernel runs."""
+        return self._capture([])
+
+    @contextmanager
+    def _capture(self, arguments: list[Any]) -> Iterator[list[Launch]]:
         examiner = self._examiner()
-        recorder = Recorder(examiner)
+        recorder = Recorder(examiner, arguments)
         with skipping_launches(recorder.record, self._request.chip):
             yield recorder.launches
         if recorder.launches:
             examiner.hints.check_all_met()
 
     @contextmanager
-    def guard(self) -> Iterator[Report]:
+    def guard(self) -> Iterator[LaunchReport]:
         """On a GPU: check each distinct launch made inside, and then let it run.
 
         A faulty one raises `LaunchError` and does not run. The report fills as launches are made.

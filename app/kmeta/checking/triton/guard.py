@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 from kmeta.checking.contents import holds_integers
 from kmeta.checking.examiner import Examiner, live_arrays
-from kmeta.checking.report import Report, conclude
+from kmeta.checking.report import LaunchReport, conclude
 from kmeta.checking.triton.launches import (
     Given,
     identity,
@@ -36,7 +36,7 @@ _LAUNCHER_SETTINGS = ("use_static_cuda_launcher", "use_static_triton_launcher")
 
 class Guard:
     def __init__(self, examiner: Examiner) -> None:
-        self.report = Report()
+        self.report = LaunchReport()
         self._examiner, self._lock = examiner, RLock()
         self._clean: set[Hashable] = set()
         self._results: dict[Hashable, ValidateResult] = {}
@@ -90,7 +90,7 @@ class Guard:
             self.report.launches.append(launch)
             self.report.results.append(result)
         if key not in self._warned:
-            conclude(Report([launch], [result]), self._examiner.request.ignore, stacklevel=5)
+            conclude(LaunchReport([launch], [result]), self._examiner.request.ignore, stacklevel=5)
             self._warned.add(key)
 
     def _usage(self, key: Hashable, launch: Launch) -> Usage:

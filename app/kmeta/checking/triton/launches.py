@@ -54,6 +54,9 @@ def sources_of(given: Sequence[Given]) -> list[Any]:
 def launch_of(kernel: Any, grid: Sequence[int], given: Sequence[Given]) -> Launch:
     if "ttir" not in kernel.asm:
         raise KmetaError("unsupported", f"{kernel.name} has no Triton IR, as with Gluon kernels")
+    if any(isinstance(extent, float) for extent in grid):
+        detail = f"the grid {tuple(grid)} has a float, which Triton refuses; use triton.cdiv"
+        raise KmetaError("malformed_request", detail)
     code = _shortened(kernel.asm["ttir"])
     arguments = list(map(_argument, given))
     return Launch.from_data(

@@ -17,7 +17,7 @@ from typing import Any
 from unittest.mock import patch
 from weakref import WeakKeyDictionary
 
-from kmeta.analysis.chips import sm_number
+from kmeta.analysis.chips import default_warp_threads, sm_number
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.checking.triton.tensors import with_stand_ins
 from kmeta.core.errors import KmetaError
@@ -166,8 +166,8 @@ def _run_every_config(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _target_of(chip: str) -> tuple[str, int | str, int]:
     """Triton's backend, architecture and warp size."""
     if chip.startswith("gfx"):
-        return "hip", chip, 64 if chip.startswith("gfx9") else 32
-    return "cuda", sm_number(chip) or 90, 32
+        return "hip", chip, default_warp_threads(chip)
+    return "cuda", sm_number(chip) or 90, default_warp_threads(chip)
 
 
 @contextmanager

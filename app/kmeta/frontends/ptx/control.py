@@ -8,9 +8,9 @@ from functools import partial
 from kmeta.core.budget import check_work
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
-from kmeta.frontends.ptx import integers, memory
-from kmeta.frontends.ptx.flow import Block, Loop, call_parts, may_touch_memory
-from kmeta.frontends.ptx.instructions import Instruction
+from kmeta.frontends.ptx import floats, integers, memory
+from kmeta.frontends.ptx.blocks import Block, Loop
+from kmeta.frontends.ptx.instructions import Instruction, call_parts, may_touch_memory
 from kmeta.frontends.ptx.joining import Arrivals, joined
 from kmeta.frontends.ptx.loops import run_loop
 from kmeta.frontends.ptx.state import Cell, State
@@ -105,6 +105,10 @@ def _results(one: Instruction, state: State) -> dict[str, Cell]:
         return (handler or memory.unknown_access)(one, state)
     if one.name in integers.HANDLERS and integers.is_followed(one):
         return integers.HANDLERS[one.name](one, state)
+    if floats.is_followed(one):
+        return {
+            one.operands[0]: floats.result_of(one, state.read(one, one.operands[1], floats.BITS))
+        }
     return state.unknown_results(one)
 
 

@@ -7,7 +7,7 @@ times x stays below 2**shift. For a negative x it is (x - 1) // d, which the com
 
 from typing import NamedTuple
 
-from kmeta.symbolic.arithmetic import floor
+from kmeta.symbolic.arithmetic import floor, product
 from kmeta.symbolic.conditions import Condition, below, not_negative
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.terms import Term
@@ -27,7 +27,9 @@ class Divisions:
 
     def times(self, x: Term, multiplier: int, shift: int) -> Term:
         """x * multiplier >> shift."""
-        term = self._quotient(x, multiplier, shift) or floor(x * multiplier, 1 << shift)
+        term = self._quotient(x, multiplier, shift) or floor(
+            product(x, Term(multiplier)), 1 << shift
+        )
         if abs(multiplier) >= _LEAST_MULTIPLIER and not term.is_fixed:
             self._scaled[term] = _Scaled(x, multiplier, shift)
         return term

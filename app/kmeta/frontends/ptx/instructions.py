@@ -112,3 +112,23 @@ class Instruction:
 
     def refusal(self, complaint: str) -> KmetaError:
         return bad_code(self.ptx_line, f"{quoted(self.opcode)} {complaint}")
+
+
+def call_parts(call: Instruction) -> tuple[list[str], str, list[str]]:
+    """The slots of its results, what it calls, and the slots of its arguments."""
+    operands = list(call.expect(1, 2, 3, 4))
+    results = items_in(operands.pop(0)) if operands[0].startswith("(") else []
+    if not operands:
+        raise call.refusal("names no function")
+    return (
+        results,
+        operands[0],
+        items_in(operands[1]) if operands[1:2] and operands[1][0] == "(" else [],
+    )
+
+
+def may_touch_memory(instruction: Instruction) -> bool:
+    """Matrix instructions may reach shared memory through descriptors, with no address in sight."""
+    name, words = instruction.name, instruction.words
+    is_by_descriptor = name == "tcgen05" or (name == "wgmma" and "mma_async" in words)
+    return instruction.has_address or name == "call" or is_by_descriptor

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from kmeta.frontends.ptx.flow import Block
+from kmeta.frontends.ptx.blocks import Block
 from kmeta.frontends.ptx.state import Cell, State
 from kmeta.symbolic.conditions import Condition, all_of, any_path
 from kmeta.symbolic.selection import chosen

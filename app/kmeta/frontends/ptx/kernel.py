@@ -11,8 +11,10 @@ from kmeta.core.limits import MAX_TEXT_CHARS
 from kmeta.core.text import quoted
 from kmeta.frontends import passing
 from kmeta.frontends.call import Call, Code, Mismatch, chosen_kernel
+from kmeta.frontends.ptx.blocks import UnstructuredError
 from kmeta.frontends.ptx.control import run_function
-from kmeta.frontends.ptx.flow import Flow, UnstructuredError, may_touch_memory
+from kmeta.frontends.ptx.flow import Flow
+from kmeta.frontends.ptx.instructions import may_touch_memory
 from kmeta.frontends.ptx.memory import READS
 from kmeta.frontends.ptx.parser import SPACE, parse_body
 from kmeta.frontends.ptx.signatures import Declaration, PtxText
@@ -64,7 +66,8 @@ class PtxCode(Code):
     LIMITS = (
         "The verdict is about the PTX, not the source. A function's local arrays count as one, and "
         "so do the pieces of dynamic shared memory. Not checked: races, reads of unwritten memory, "
-        "and a wrong stride that still lands on elements."
+        "and a wrong stride that still lands on elements. A device's limits are checked only if "
+        "you name one."
     )
 
     def __init__(self, text: str, name: str | None) -> None:

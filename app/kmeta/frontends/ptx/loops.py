@@ -9,8 +9,8 @@ short, and otherwise that register is unknown after the first trip.
 from collections.abc import Callable
 from dataclasses import replace
 
+from kmeta.frontends.ptx.blocks import Block, Loop
 from kmeta.frontends.ptx.carried import Carried
-from kmeta.frontends.ptx.flow import Block, Loop
 from kmeta.frontends.ptx.joining import Arrivals, joined
 from kmeta.frontends.ptx.state import State
 from kmeta.frontends.trips import Trips, count_trips, open_counter

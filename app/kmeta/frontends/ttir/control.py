@@ -9,6 +9,7 @@ from kmeta.core.budget import check_work
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
 from kmeta.frontends.ttir import integers, loops, memory, reductions, shapes
+from kmeta.frontends.ttir.hints import doubt_false_hint
 from kmeta.frontends.ttir.parser import read_parameters
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import VALUE, Block, Op, Parameter, split_outside_brackets
@@ -53,7 +54,9 @@ def run_block(block: Block, scope: Scope) -> Op | None:
             if op is not block.ops[-1]:
                 raise op.refusal("is not the last op of its block")
             return op
-        scope.define(op, op.results, _HANDLERS.get(op.name, _unknown)(op, scope))
+        results = _HANDLERS.get(op.name, _unknown)(op, scope)
+        scope.define(op, op.results, results)
+        doubt_false_hint(op, results, scope)
     return None
 
 

@@ -21,7 +21,8 @@ _WIDENING = "cast to 64 bits before the arithmetic, as in `tl.program_id(0).to(t
 class TritonCode(Code):
     LIMITS = (
         "Not checked: the values that are computed, reads of unwritten memory, races between a "
-        "read and a write, and a wrong stride that still lands on elements."
+        "read and a write, a wrong stride that still lands on elements, and whether the kernel's "
+        "shared memory fits. A device's limits are checked only if you name one."
     )
     SKIPS_EMPTY_GRID = True
 

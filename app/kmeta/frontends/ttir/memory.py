@@ -1,5 +1,6 @@
 """Loads, stores and atomics, through pointers and through tensor descriptors."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from kmeta.frontends.loading import loaded, untraced
@@ -14,19 +15,27 @@ from kmeta.frontends.ttir.values import (
     Value,
     constant,
 )
-from kmeta.symbolic.access import Access, regions_of
+from kmeta.symbolic.access import Access, Multiple, regions_of
 from kmeta.symbolic.arithmetic import product
-from kmeta.symbolic.conditions import TRUE, Condition, all_of, equal, within
+from kmeta.symbolic.conditions import TRUE, Condition, all_of, below, equal, within
 from kmeta.symbolic.selection import select
-from kmeta.symbolic.terms import Term
+from kmeta.symbolic.terms import ONE, ZERO, Term
 
+_DESCRIPTOR_ALIGNMENT_BYTES = 16
 _UNMASKED = "give the access a mask, or check the grid and the sizes"
 _MASKED = "check its mask, the grid, and the sizes and strides that are passed"
 _DESCRIBED = "give the descriptor the tensor's real shape and strides"
 
 
 def _record(
-    op: Op, scope: Scope, lane: Lane, address: Term, mask: Condition, size_bytes: int, remedy: str
+    op: Op,
+    scope: Scope,
+    lane: Lane,
+    address: Term,
+    mask: Condition,
+    size_bytes: int,
+    remedy: str,
+    multiples: Sequence[Multiple] = (),
 ) -> None:
     assert scope.accesses is not None
     walk, is_write = scope.walk, op.name not in READS
@@ -47,6 +56,7 @@ def _record(
             offset=offset,
             size_bytes=Term(size_bytes),
             alignment_bytes=size_bytes,
+            multiples=multiples,
             is_atomic=op.name not in _PLAIN,
             wraps=wraps,
             meant_offset=meant_offset,
@@ -122,8 +132,27 @@ def _descriptor_access(op: Op, scope: Scope) -> list[Value]:
         ):
             address += product(index, signed(stride.at(), 64)) * block.pointee_bytes
             inside.append(within(index, 0, signed(extent.at(), 32) - 1))
-        _record(op, scope, lane, address, all_of(inside), block.pointee_bytes, _DESCRIBED)
+        multiples = _descriptor_multiples(descriptor, block.pointee_bytes)
+        _record(
+            op, scope, lane, address, all_of(inside), block.pointee_bytes, _DESCRIBED, multiples
+        )
     return scope.opaque_results(op, "the value that is loaded")
+
+
+def _descriptor_multiples(descriptor: Descriptor, element_bytes: int) -> list[Multiple]:
+    """The hardware drops the low bits of these, and nothing checks one that a kernel makes."""
+    values = {"base": descriptor.base.at()}
+    for axis, (extent, stride) in enumerate(
+        zip(descriptor.shape[:-1], descriptor.strides, strict=False)
+    ):
+        is_stepped = below(ONE, signed(extent.at(), 32))
+        values[f"stride of axis {axis}, in bytes,"] = select(
+            is_stepped, stride.at() * element_bytes, ZERO
+        )
+    return [
+        Multiple(f"its descriptor's {name}", value, _DESCRIPTOR_ALIGNMENT_BYTES)
+        for name, value in values.items()
+    ]
 
 
 def _descriptor_indices(

@@ -10,8 +10,9 @@ from kmeta.frontends.ttir.syntax import Block, Op
 from kmeta.frontends.ttir.types import Type
 from kmeta.frontends.ttir.values import Lane, Opaque, Tensor, Value
 from kmeta.symbolic.access import Access
+from kmeta.symbolic.certainty import Certainty
 from kmeta.symbolic.conditions import TRUE, Condition
-from kmeta.symbolic.rewriting import AsMeant, Certainty
+from kmeta.symbolic.rewriting import AsMeant
 from kmeta.symbolic.terms import Term, Unknown, variable_below
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from pathlib import PurePath
 from typing import NamedTuple
 
 from kmeta.core.errors import KmetaError
@@ -67,8 +68,12 @@ class Op:
 
     @property
     def where(self) -> str:
-        line = self.site.line
-        return f"line {self.site.number} of the IR" if line is None else f"line {line}"
+        number, file, line = self.site
+        return (
+            f"line {number} of the IR"
+            if line is None
+            else f"line {line} of {PurePath(file or '').name}"
+        )
 
 
 def split_outside_brackets(text: str, *separators: str) -> list[str]:
