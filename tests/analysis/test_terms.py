@@ -144,7 +144,7 @@ def test_inside_means_that_each_byte_is_in_an_element(axes, element_size, size):
 
 # Small enough for every pair. They touch at their ends, where the folding rules turn.
 X, Y, Z = (one.term for one in VARIABLES)
-EDGY = [X, Y, X + 5, Z + 1, Z * 3 - Y, X * 2 + Z * 3, arithmetic.floor(X + Y * 7, 3) + 1, -X - 1]
+EDGY = [X, Y, Z + 5, Z + 1, Z * 3 - Y, X * 2 + Z * 3, arithmetic.floor(X + Y * 7, 3) + 1, -X - 1]
 
 
 @pytest.mark.parametrize(("build", "meaning"), BINARY)

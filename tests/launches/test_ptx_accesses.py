@@ -2,6 +2,7 @@
 
 import pytest
 
+import kmeta
 from kmeta.symbolic.terms import TooDeepError
 from tests.support.snippets import (
     STORE_AT_R3,
@@ -135,3 +136,9 @@ def test_a_negative_field_does_not_spill_into_the_next():
     fields = [{"offset": 0, "size": 2, "value": -1}, {"offset": 2, "size": 2, "value": 7}]
     doc["arguments"][1] = {"fields": fields}
     assert_reaches(doc, [7])
+
+
+def test_a_read_across_two_fields_is_not_taken_for_the_first():
+    text = "mov.u64 %rd5, n; and.b32 %r5, %r2, 1; mad.wide.u32 %rd5, %r5, 1, %rd5;"
+    doc = ptx_launch(f"{text} ld.param.u16 %r3, [%rd5]; {STORE_AT_R3}", n=0x07070001)
+    assert [one.verdict for one in kmeta.validate(doc).accesses] == ["faulty", "not_proved"]
