@@ -8,7 +8,11 @@ import atheris
 with atheris.instrument_imports(include=["kmeta"]):
     import kmeta._api
     import kmeta.analysis.layouts.checks
-    import kmeta.kinds.kernel.rules  # noqa: F401
+    import kmeta.frontends.ptx.kernel
+    import kmeta.frontends.ttir.kernel
+    import kmeta.kinds.kernel.rules
+    import kmeta.kinds.launch.rules
+    import kmeta.readers.files  # noqa: F401
     from fuzz.targets import TARGETS
 
 target, seeds = TARGETS[sys.argv[1]]
