@@ -17,13 +17,14 @@ if [[ $engine == buildah ]]; then
     trap 'stop 2>/dev/null || true; buildah rm "$container" >/dev/null; rm -rf "$scratch"' EXIT
     # buildah has no --read-only, so the folders that anyone may write to are covered instead.
     mkdir -m 755 "$scratch/empty"
-    options=(--env KMETA_HOST=127.0.0.1 --env "KMETA_PORT=$port")
+    options=(--pid host --env KMETA_HOST=127.0.0.1 --env "KMETA_PORT=$port")
     for folder in /tmp /var/tmp /run/lock; do options+=(-v "$scratch/empty:$folder:ro"); done
     inside() { buildah run "${options[@]}" "$container" -- "$@"; }
     configured() { buildah inspect --type image --format "{{range $1}}{{println .}}{{end}}" kmeta; }
     mapfile -t command < <(configured .Docker.Config.Entrypoint; configured .Docker.Config.Cmd)
     mapfile -t health_check < <(configured .Docker.Config.Healthcheck.Test | tail -n +2)
     # A signal to buildah would kill the server, so the server says which process it is.
+    # `--pid host` makes that number mean the same process out here.
     inside sh -c 'echo $$; exec "$@"' sh "${command[@]}" >"$scratch/pid" &
     runner=$!
     is_healthy() { inside "${health_check[@]}" 2>/dev/null; }
