@@ -69,21 +69,16 @@ class Guard:
         if quick_key in self._clean:
             return
         bare = launch = launch_of(kernel, grid, given)
+        sources = sources_of(given)
         if self._examiner.hints:
-            launch = self._examiner.informed(
-                bare, sources_of(given), self._usage(quick_key, bare), ()
-            )
+            launch = self._examiner.informed(bare, sources, self._usage(quick_key, bare), ())
         key, result = self._judged(launch)
         if not result.findings and not self._examiner.hints:
             self._clean.add(quick_key)
-        integers = {
-            one.name for one in live_arrays(bare, sources_of(given)) if holds_integers(one.doc)
-        }
+        integers = {one.name for one in live_arrays(bare, sources) if holds_integers(one.doc)}
         is_open = any(one.code == "not_proved" for one in result.findings)
         if is_open and integers and not _is_recording_graph():
-            launch = self._examiner.informed(
-                bare, sources_of(given), self._usage(quick_key, bare), integers
-            )
+            launch = self._examiner.informed(bare, sources, self._usage(quick_key, bare), integers)
             key, result = self._judged(launch)
         if key not in self._reported:
             self._reported.add(key)

@@ -22,10 +22,8 @@ class Recorder:
 
     def record(self, kernel: Any, grid: Sequence[int], values: Sequence[Any]) -> None:
         given = surviving(kernel, values)
-        launch = launch_of(kernel, grid, given)
-        on_host = [
-            one for one in live_arrays(launch, sources_of(given)) if is_on_host(one.source, one.doc)
-        ]
+        launch, sources = launch_of(kernel, grid, given), sources_of(given)
+        on_host = [one for one in live_arrays(launch, sources) if is_on_host(one.source, one.doc)]
         if on_host or self._examiner.hints:
             if (key := identity(launch)) not in self._usages:
                 self._usages[key] = usage_of(launch)
@@ -41,7 +39,7 @@ class Recorder:
             }
             writes_integers = any(one.name in usage.written for one in integers)
             self._lineage.note_launch((one.source for one in integers), writes_integers)
-            launch = self._examiner.informed(launch, sources_of(given), usage, readable)
+            launch = self._examiner.informed(launch, sources, usage, readable)
         if (key := identity(launch)) not in self._seen:
             self._seen.add(key)
             self.launches.append(launch)

@@ -78,11 +78,9 @@ def kernel_tiles(kernel: Kernel, device: Device | None, copies: int) -> TileResu
     budget = None if device is None else device.local_memory_size
     whole_bytes = None
     if (whole := in_whole_tiles(nest.loops)) != list(nest.loops):
-        # A relation has no loops to outgrow, and counts for nothing on either side.
-        growth = copied_bytes(arguments, whole, copies) - copied_bytes(
-            arguments, nest.loops, copies
-        )
-        whole_bytes = needed + growth
+        # A relation has no references, and no loops to outgrow.
+        from_loops = sum(tile.bytes * tile.copies for tile in tiles if tile.references)
+        whole_bytes = needed - from_loops + copied_bytes(arguments, whole, copies)
     return TileResult(
         tiles=tiles,
         untiled=untiled,
