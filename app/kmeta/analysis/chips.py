@@ -41,10 +41,12 @@ class Chip(NamedTuple):
         """Of the multiprocessor, or the four SIMDs, that run one block."""
         if isinstance(self.unit, AmdUnit):
             return 4 * self.unit.registers * 64 * 4
-        return 65_536 * 4 if self.vendor == "nvidia" else None
+        return NVIDIA_REGISTERS * 4 if self.vendor == "nvidia" else None
 
 
 MAX_BLOCK_THREADS = 1_024
+# Of one multiprocessor.
+NVIDIA_REGISTERS = 65_536
 # Of shared memory, for a kernel that has not opted in to more.
 NVIDIA_DEFAULT_SHARED_BYTES = 49_152
 

@@ -9,7 +9,14 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from kmeta.analysis.chips import CHIPS, MAX_BLOCK_THREADS, AmdUnit, NvidiaUnit, default_warp_threads
+from kmeta.analysis.chips import (
+    CHIPS,
+    MAX_BLOCK_THREADS,
+    NVIDIA_REGISTERS,
+    AmdUnit,
+    NvidiaUnit,
+    default_warp_threads,
+)
 
 Limit = Literal[
     "warps", "blocks", "registers", "scalar_registers", "shared_memory", "barriers", "launch_bounds"
@@ -17,7 +24,8 @@ Limit = Literal[
 
 NVIDIA_WARP_THREADS = 32
 # A multiprocessor's registers are in four files, and a warp's come from one.
-_REGISTER_FILES, _REGISTERS_PER_FILE, _REGISTER_GRANULE = 4, 16_384, 256
+_REGISTER_FILES, _REGISTER_GRANULE = 4, 256
+_REGISTERS_PER_FILE = NVIDIA_REGISTERS // _REGISTER_FILES
 _GFX9_SCALAR_REGISTERS = 800
 
 

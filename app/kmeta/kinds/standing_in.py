@@ -5,7 +5,8 @@ from kmeta.kinds.array.model import Array
 from kmeta.kinds.document import without_schema_key
 from kmeta.kinds.halide.buffer import Buffer
 
-_PROTOCOLS = ("__array_interface__", "__cuda_array_interface__", "__dlpack__", "stride")
+ARRAY_PROTOCOLS = ("__array_interface__", "__cuda_array_interface__", "__dlpack__")
+_MARKS = (*ARRAY_PROTOCOLS, "stride")
 # Bytes are far likelier to be a file's content than an array.
 _DATA = (dict, Model, list, tuple, str, bytes, bytearray, int, type(None))
 
@@ -14,7 +15,7 @@ def is_live_array(value: object) -> bool:
     if isinstance(value, _DATA):
         return False
     # The class is asked first, as some objects make a copy when they are.
-    if any(hasattr(holder, name) for holder in (type(value), value) for name in _PROTOCOLS):
+    if any(hasattr(holder, name) for holder in (type(value), value) for name in _MARKS):
         return True
     from kmeta.kinds.array.live.reading import buffer_of
 

@@ -17,7 +17,7 @@ from typing import Any
 from unittest.mock import patch
 from weakref import WeakKeyDictionary
 
-from kmeta.analysis.chips import default_warp_threads, sm_number
+from kmeta.analysis.chips import NVIDIA_REGISTERS, default_warp_threads, sm_number
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.checking.triton.tensors import with_stand_ins
 from kmeta.core.errors import KmetaError
@@ -29,7 +29,7 @@ Listener = Callable[[Any, Sequence[int], Sequence[Any]], None]
 # An H100's, for code that sizes its grid by the device.
 _PROPERTIES = {
     "max_shared_mem": 232_448,
-    "max_num_regs": 65_536,
+    "max_num_regs": NVIDIA_REGISTERS,
     "multiprocessor_count": 132,
     "warpSize": 32,
     "sm_clock_rate": 1_980_000,

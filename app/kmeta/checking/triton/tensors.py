@@ -6,9 +6,8 @@ from typing import Any
 from kmeta.core.errors import malformed
 from kmeta.kinds.array.model import Array
 from kmeta.kinds.launch.numbers import is_number
+from kmeta.kinds.standing_in import ARRAY_PROTOCOLS
 from kmeta.kinds.strided import Strided
-
-_PROTOCOLS = ("__array_interface__", "__cuda_array_interface__", "__dlpack__")
 
 
 class StandIn:
@@ -37,7 +36,7 @@ def _with_stand_in(value: Any) -> Any:
     if isinstance(value, tuple):
         items = with_stand_ins(value)
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
-    is_array = not is_number(value) and any(hasattr(type(value), name) for name in _PROTOCOLS)
+    is_array = not is_number(value) and any(hasattr(type(value), name) for name in ARRAY_PROTOCOLS)
     needs_one = isinstance(value, Strided) or (is_array and not hasattr(value, "data_ptr"))
     return StandIn(value) if needs_one else value
 

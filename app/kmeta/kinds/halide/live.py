@@ -5,11 +5,15 @@ from typing import Any
 from kmeta.core.errors import KmetaError
 
 
+def is_undefined(source: Any) -> bool:
+    """Anything else that is asked of an undefined buffer crashes the process."""
+    return callable(getattr(source, "defined", None)) and not source.defined()
+
+
 def buffer_fields(source: Any) -> dict[str, Any]:
     import numpy as np
 
-    # Anything else that is asked of an undefined buffer crashes the process.
-    if callable(getattr(source, "defined", None)) and not source.defined():
+    if is_undefined(source):
         raise KmetaError("unsupported", "this halide.Buffer is undefined; give it a type and sizes")
     try:
         element = source.type()

@@ -6,6 +6,7 @@ from kmeta.core.errors import KmetaError, malformed
 from kmeta.kinds.array.live.dlpack import dlpack_fields
 from kmeta.kinds.array.live.interfaces import buffer_protocol_fields, interface_fields
 from kmeta.kinds.array.live.tensors import is_tensor, tensor_fields
+from kmeta.kinds.halide.live import is_undefined
 
 
 def array_fields(source: Any) -> dict[str, Any]:
@@ -32,8 +33,7 @@ def array_fields(source: Any) -> dict[str, Any]:
 
 
 def buffer_of(source: Any) -> memoryview | None:
-    # Asked for the memory of an undefined buffer, Halide crashes the process.
-    if callable(getattr(source, "defined", None)) and not source.defined():
+    if is_undefined(source):
         raise KmetaError("unsupported", f"this {type(source).__name__} is undefined")
     try:
         return memoryview(source)
