@@ -50,8 +50,9 @@ def _failure(output: str, status: int) -> KmetaError:
     lines = output.splitlines() or [f"it exited with {status}"]
     first = next((one for one in lines if "error" in one or "fatal" in one), lines[0])
     failure = malformed(f"nvcc made no PTX: {first}")
-    for line in lines[:_MAX_ERROR_LINES] if len(lines) > 1 else ():
-        failure.add_note(printable(line))
+    if len(lines) > 1:
+        for line in lines[:_MAX_ERROR_LINES]:
+            failure.add_note(printable(line))
     return failure
 
 

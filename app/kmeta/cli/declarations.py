@@ -24,7 +24,11 @@ _C_TYPE_BY_DTYPE = {
 }
 # Where only the size is known, the commonest type of that size stands in.
 _C_TYPE_BY_BYTES = {1: "char", 2: "half", 4: "float", 8: "double", 16: "float4"}
-_HEADER_BY_C_TYPE = {"half": "cuda_fp16.h", "__nv_bfloat16": "cuda_bf16.h"}
+_HEADER_BY_C_TYPE = {
+    "half": "cuda_fp16.h",
+    "__nv_bfloat16": "cuda_bf16.h",
+    **{name: "stdint.h" for name in _C_TYPE_BY_DTYPE.values() if name.endswith("_t")},
+}
 _WIDEST_LOAD_BYTES = 16
 _OPT_IN = "cudaFuncAttributeMaxDynamicSharedMemorySize"
 _BLOCK_NAME = "tiles"
@@ -51,8 +55,8 @@ def declaration_lines(result: TileResult) -> Iterator[str]:
         size = sum(map(_size_bytes, tiles))
         yield f"// This is past 48 KiB, so launch with <<<grid, block, {size}>>> after the call"
         yield f"// cudaFuncSetAttribute(kernel, {_OPT_IN}, {size});"
-    types = {_c_type(one) or "" for one in tiles}
-    headers = {_HEADER_BY_C_TYPE.get(one, "stdint.h" * one.endswith("_t")) for one in types} - {""}
+    types = set(map(_c_type, tiles))
+    headers = {header for name, header in _HEADER_BY_C_TYPE.items() if name in types}
     if headers:
         yield f"// Include {' and '.join(sorted(headers))}."
 

@@ -99,7 +99,7 @@ def _fit_report(result: FitResult) -> Iterator[str]:
 
 
 def _fit_row(one: Fitting) -> list[object]:
-    marks = ["past the device's registers"] * one.past_registers
+    marks = ["past the device's registers"] if one.past_registers else []
     if one.whole_tile_bytes not in (None, one.bytes):
         marks.append(f"whole tiles take {one.whole_tile_bytes} bytes")
     cost = f"{one.bytes_per_iteration:.6g}"

@@ -90,7 +90,7 @@ class Layout:
 
     def row_major_offsets(self) -> list[int]:
         """Of every element, from the first one. For small views only."""
-        offsets = [0] * (not self.is_empty)
+        offsets = [] if self.is_empty else [0]
         for extent, stride in zip(self.extents, self.byte_strides, strict=True):
             offsets = [offset + index * stride for offset in offsets for index in range(extent)]
         return offsets

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from kmeta.symbolic.conditions import (
-    Condition,
-)
+from kmeta.symbolic.conditions import Condition
 from kmeta.symbolic.machine import Overflow
 from kmeta.symbolic.terms import Atom, Node, Term, Variable, weighted_sum
 

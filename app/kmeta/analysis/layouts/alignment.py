@@ -32,9 +32,10 @@ def _first_row(layout: Layout, known_bytes: int, alignment_bytes: int) -> Findin
         return None
     excess, offset = address % alignment_bytes, layout.first_offset
     below, above = offset - excess, offset - excess + alignment_bytes
+    offsets = f"{below} or {above}" if below >= 0 else str(above)
     message = (
         f"the first element lies {counted(excess, 'byte')} past a multiple of {alignment_bytes}; "
-        f"start at the byte offset {f'{below} or ' * (below >= 0)}{above} instead of {offset}"
+        f"start at the byte offset {offsets} instead of {offset}"
     )
     witness = {**layout.witness(point), "aligned_byte_offset": above}
     return finding("alignment_violated", "/doc", message, witness)

@@ -21,6 +21,7 @@ _SPACES: dict[str, AddressSpace] = {
     "remote_shared": "local",
     "local": "private",
 }
+_Head = tuple[int, AddressSpace | None]
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,16}m")
 # A web page gives no-break spaces, and a mail program several.
 _BLANKS = re.compile(r"[^\S\n]+")
@@ -41,11 +42,11 @@ class _Reading:
         self.hint = "AddressSanitizer reports on standard error"
         self._default_size = default_size
         # compute-sanitizer and Valgrind give the size and the space before the address.
-        self._head: tuple[int, AddressSpace | None] | None = None
+        self._head: _Head | None = None
         self._awaits_top_frame = False
 
-    def _start(self, address: str, size: int | None = None) -> None:
-        size, space = self._head or (size or self._default_size, None)
+    def _start(self, address: str, size: int | None = None, head: _Head | None = None) -> None:
+        size, space = head or (size or self._default_size, None)
         self.accesses.append(AddressQuery(int(address, 16), size, space=space))
         self._head, self._awaits_top_frame = None, False
 
@@ -57,17 +58,17 @@ class _Reading:
         self._head = _number(size), _SPACES.get(space or "")
 
     def address_with_verdict(self, address: str, verdict: str) -> None:
-        self._start(address)
+        self._start(address, head=self._head)
         if verdict == "misaligned":
             self._amend(alignment_bytes=self.accesses[-1].size_bytes)
         self._amend(is_freed="free" in verdict)
 
     def address_after_head(self, address: str) -> None:
         if self._head is not None:
-            self._start(address)
+            self._start(address, head=self._head)
 
     def initcheck_address(self, address: str, size: str | None) -> None:
-        self._start(address, _number(size) if size else None)
+        self._start(address, _number(size) if size else None, self._head)
 
     def nearest_allocation(self, base: str, size: str) -> None:
         self._amend(allocation=Allocation(int(base, 16), _number(size)))
@@ -80,14 +81,12 @@ class _Reading:
             self._amend(allocation=allocation, is_freed=state == "free")
 
     def asan_error(self, kind: str | None, address: str) -> None:
-        self._head = None
         self._start(address)
         self._amend(is_freed="use-after" in (kind or ""))
 
     def asan_access(self, size: str, address: str) -> None:
         is_announced = self.accesses and self.accesses[-1].address == int(address, 16)
         if not is_announced:
-            self._head = None
             self._start(address)
         self._amend(size_bytes=_number(size))
         self._awaits_top_frame = True
@@ -107,12 +106,10 @@ class _Reading:
         self._amend(allocation=Allocation(int(base, 16), _number(size)))
 
     def ubsan(self, address: str, alignment: str) -> None:
-        self._head = None
         self._start(address, _number(alignment))
         self._amend(alignment_bytes=_number(alignment))
 
     def rocm(self, address: str | None) -> None:
-        self._head = None
         self._start(address or "0")
         self._amend(precision="page")
 
@@ -185,16 +182,16 @@ def accesses_in(report: str, default_size: int) -> list[AddressQuery]:
 
 def report_findings(accesses: Sequence[AddressQuery]) -> Iterator[Finding]:
     """What the place of an address does not show, for the first access that has it."""
-    for one in [one for one in accesses if one.alignment_bytes][:1]:
+    if one := next((one for one in accesses if one.alignment_bytes), None):
         message = f"the access at {one.address:#x} needs a multiple of {one.alignment_bytes}"
         yield finding("misaligned", "/text", message, {"address": one.address})
-    for one in [one for one in accesses if one.is_freed][:1]:
+    if one := next((one for one in accesses if one.is_freed), None):
         message = (
             f"the memory at {one.address:#x} had been freed, so the fault is when it was used and "
             "not where; keep it alive until the last use"
         )
         yield finding("use_after_free", "/text", message, {"address": one.address})
-    for one in [one for one in accesses if one.precision == "page"][:1]:
+    if one := next((one for one in accesses if one.precision == "page"), None):
         message = (
             f"ROCm names only the page, so the fault is somewhere in the {PAGE_BYTES} bytes from "
             f"{one.address:#x}; the location is that of the first"

@@ -79,9 +79,9 @@ def tensor_map_findings(
 
 def _first(
     values: Sequence[int], axes: Sequence[int], is_wrong: Callable[[int], object]
-) -> list[tuple[int, int]]:
-    """The first wrong value with its axis, or nothing."""
-    return [(axis, values[axis]) for axis in axes if is_wrong(values[axis])][:1]
+) -> tuple[int, int] | None:
+    """The first axis whose value is wrong, with that value."""
+    return next(((axis, values[axis]) for axis in axes if is_wrong(values[axis])), None)
 
 
 def _view_rules(layout: Layout, wish: TensorMap) -> Iterator[_Broken]:
@@ -97,36 +97,43 @@ def _view_rules(layout: Layout, wish: TensorMap) -> Iterator[_Broken]:
     if layout.memory.address is not None and not 0 <= address < 1 << 57:
         yield _Broken("address_range", "/doc", f"the address {address:#x} must be below 2^57")
     axes, strides = layout.axes_fastest_first(), layout.byte_strides
-    for axis, extent in _first(layout.extents, axes, lambda one: not 1 <= one <= 1 << 32):
+    if wrong := _first(layout.extents, axes, lambda one: not 1 <= one <= 1 << 32):
+        axis, extent = wrong
         message = f"axis {axis} has {extent} elements, and may have 1 to 2^32"
         yield _Broken("dim_range", "/doc", message, axis)
-    for axis, stride in _first(strides, axes[:1], lambda one: one != layout.element_size):
+    if wrong := _first(strides, axes[:1], lambda one: one != layout.element_size):
+        axis, stride = wrong
         if layout.extents[axis] > 1:
             message = (
                 f"the fastest axis, {axis}, has a stride of {stride} bytes and must be dense; "
                 "transpose the view so that a dense axis is fastest, or copy it"
             )
             yield _Broken("inner_stride", "/doc", message, axis)
-    for axis, stride in _first(strides, axes[1:], lambda one: one % multiple):
+    if wrong := _first(strides, axes[1:], lambda one: one % multiple):
+        axis, stride = wrong
         message = (
             f"axis {axis} has a stride of {stride} bytes, which must be a multiple of {multiple}; "
             f"make it {widened(stride, multiple)}"
         )
         yield _Broken("stride_alignment", "/doc", message, axis)
-    for axis, stride in _first(strides, axes[1:], lambda one: not 0 <= one < 1 << 40):
+    if wrong := _first(strides, axes[1:], lambda one: not 0 <= one < 1 << 40):
+        axis, stride = wrong
         message = f"axis {axis} has a stride of {stride} bytes, which must be from 0 to below 2^40"
         yield _Broken("stride_range", "/doc", message, axis)
 
 
 def _box_rules(layout: Layout, wish: TensorMap, steps: Sequence[int]) -> Iterator[_Broken]:
     axes, size = layout.axes_fastest_first(), layout.element_size
-    for axis, extent in _first(wish.box, axes, lambda one: not 1 <= one <= 256):
+    if wrong := _first(wish.box, axes, lambda one: not 1 <= one <= 256):
+        axis, extent = wrong
         message = f"the box has {extent} elements on axis {axis}, and may have 1 to 256"
         yield _Broken("box_range", f"/tensor_map/box/{axis}", message, axis)
-    for axis, step in _first(steps, axes, lambda one: not 1 <= one <= 8):
+    if wrong := _first(steps, axes, lambda one: not 1 <= one <= 8):
+        axis, step = wrong
         message = f"the element stride of axis {axis} is {step}, and may be 1 to 8"
         yield _Broken("element_stride_range", f"/tensor_map/element_strides/{axis}", message, axis)
-    for axis in axes[:1]:
+    if axes:
+        axis = axes[0]
         row_bytes, path = wish.box[axis] * size, f"/tensor_map/box/{axis}"
         row = f"a row of the box has {row_bytes} bytes"
         if row_bytes % 16:

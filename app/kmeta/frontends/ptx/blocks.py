@@ -89,7 +89,9 @@ def _find_loops(blocks: list[Block]) -> list[Loop]:
     loops = []
     for header in blocks:
         waiting = [one for one in header.predecessors if one.rank >= header.rank]
-        inside, last = {header}, waiting[0] if waiting else None
+        if not waiting:
+            continue
+        inside = {header}
         while waiting:
             if (block := waiting.pop()).rank < header.rank:
                 culprit = next(one.jump for one in blocks[header.rank - 1 :] if one.jump)
@@ -97,11 +99,10 @@ def _find_loops(blocks: list[Block]) -> list[Loop]:
             if block not in inside:
                 inside.add(block)
                 waiting += block.predecessors
-        if last is not None:
-            check_work()
-            loops.append(loop := Loop(sorted(inside, key=lambda one: one.rank), header.loop))
-            for block in inside:
-                block.loop = loop
+        check_work()
+        loops.append(loop := Loop(sorted(inside, key=lambda one: one.rank), header.loop))
+        for block in inside:
+            block.loop = loop
     return loops
 
 
