@@ -107,6 +107,15 @@ def test_other_objects_are_refused():
         ("np.int8", "int8"),
         ("torch.float8_e4m3fn", "float8_e4m3fn"),
         ("bf16", "bfloat16"),
+        ("fp16", "float16"),
+        ("tl.float8e5", "float8_e5m2"),
+        ("fp8e4nv", "float8_e4m3fn"),
+        ("tl.int1", "bool"),
+        ("torch.int", "int32"),
+        ("torch.cfloat", "complex64"),
+        ("<i8", "int64"),
+        ("|b1", "bool"),
+        ("jnp.bfloat16", "bfloat16"),
     ],
 )
 def test_dtype_spellings(spelling, name):

@@ -110,24 +110,6 @@ def test_so_are_an_accessors_ranges_and_an_images_pitch():
     assert [image.model_copy(update=one).pitch for one in updates] == [[32], [16], [64]]
 
 
-@pytest.mark.parametrize(
-    ("spelling", "name"),
-    [
-        ("fp16", "float16"),
-        ("tl.float8e5", "float8_e5m2"),
-        ("fp8e4nv", "float8_e4m3fn"),
-        ("tl.int1", "bool"),
-        ("torch.int", "int32"),
-        ("torch.cfloat", "complex64"),
-        ("<i8", "int64"),
-        ("|b1", "bool"),
-        ("jnp.bfloat16", "bfloat16"),
-    ],
-)
-def test_type_names_as_people_paste_them(spelling, name):
-    assert Array(shape=[1], dtype=spelling).dtype == name
-
-
 @pytest.mark.parametrize("spelling", ["int4", "torch.quint4x2", "float4_e2m1fn", "fp4"])
 def test_sub_byte_types_get_no_wrong_suggestion(spelling):
     with refused("malformed_request", "/dtype", "sub-byte"):

@@ -7,34 +7,31 @@ from tests.support.snippets import (
     assert_never_misjudged,
     assert_reaches,
     outcome,
-    triton_launch,
+    with_a,
 )
 
 
-def with_a(text):
-    return triton_launch(f"%a = arith.subi %id, %n : i32; {text}", n=11)
+def carrying(head, update, is_after):
+    """A loop that carries %v from 1, and stores at it on each trip, or else afterwards."""
+    inner, outer = ("%v", "%r") if is_after else ("%r", "%last")
+    return (
+        f"{outer} = {head.replace('%v', inner)};"
+        f"{'' if is_after else STORE_AT_R}; %next = {update.replace('%v', inner)} : i32;"
+        f"scf.yield %next : i32; }}; {STORE_AT_R if is_after else ''}"
+    )
 
 
 def counting(start, end, step, update, *, is_after=False):
-    """A loop that carries a value from 1, and stores at it on each trip, or else afterwards."""
-    inner, outer = ("%v", "%r") if is_after else ("%r", "%last")
-    return (
-        f"{outer} = scf.for %i = {start} to {end} step {step} "
-        f"iter_args({inner} = %c1) -> (i32) : i32 {{;"
-        f"{'' if is_after else STORE_AT_R}; %next = {update.replace('%v', inner)} : i32;"
-        f"scf.yield %next : i32; }}; {STORE_AT_R if is_after else ''}"
-    )
+    head = f"scf.for %i = {start} to {end} step {step} iter_args(%v = %c1) -> (i32) : i32 {{"
+    return carrying(head, update, is_after)
 
 
 def repeating(test, update, *, is_after=False):
-    """The same, while a test on the value holds."""
-    inner, outer = ("%v", "%r") if is_after else ("%r", "%last")
-    return (
-        f"{outer} = scf.while (%w = %c1) : (i32) -> i32 {{; {test} : i32;"
-        f"scf.condition(%goes) %w : i32; }} do {{; ^bb0({inner}: i32):;"
-        f"{'' if is_after else STORE_AT_R}; %next = {update.replace('%v', inner)} : i32;"
-        f"scf.yield %next : i32; }}; {STORE_AT_R if is_after else ''}"
+    head = (
+        f"scf.while (%w = %c1) : (i32) -> i32 {{; {test} : i32;"
+        "scf.condition(%goes) %w : i32; } do {; ^bb0(%v: i32):"
     )
+    return carrying(head, update, is_after)
 
 
 PLUS_3, DOUBLED = "arith.addi %v, %c3", "arith.muli %v, %c2"

@@ -13,6 +13,7 @@ from tests.support.snippets import (
     triton_launch,
     truncated,
     unsigned,
+    with_a,
     wrapped,
 )
 
@@ -67,10 +68,6 @@ COMPARISONS = {
     **{f"s{name}": (getattr(operator, name), int) for name in ("lt", "le", "gt", "ge")},
     **{f"u{name}": (getattr(operator, name), unsigned) for name in ("lt", "le", "gt", "ge")},
 }
-
-
-def with_a(text, n=11, **fields):
-    return triton_launch(f"%a = arith.subi %id, %n : i32; {text}", n=n, **fields)
 
 
 @pytest.mark.parametrize("n", [0, 11])

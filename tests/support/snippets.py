@@ -50,6 +50,11 @@ def triton_launch(body, size=32, n=0, **fields):
     return _launch(code, size, n, {"grid": [THREADS]} | fields)
 
 
+def with_a(text, n=11, **fields):
+    """A Triton launch in which %a is the program less n."""
+    return triton_launch(f"%a = arith.subi %id, %n : i32; {text}", n=n, **fields)
+
+
 def outcome(doc):
     result = kmeta.validate(doc)
     return "safe" if result.proved else "open" if result.valid else codes(result)[0]
