@@ -9,7 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 
 import kmeta
-from kmeta.symbolic.expression_parser import parse_expression, parse_guard
+from kmeta.analysis.expressions.parser import parse_expression, parse_guard
 from tests.support.cases import CASES
 
 _TESTS = Path(__file__).parents[1] / "tests"

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kmeta
-from kmeta.symbolic.expression_parser import parse_expression, parse_guard
+from kmeta.analysis.expressions.parser import parse_expression, parse_guard
 from tests.support.enumeration import evaluate
 from tests.support.helpers import kernel, refused
 

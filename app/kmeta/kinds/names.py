@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from kmeta.analysis.expressions.parser import NAME_PATTERN
 from kmeta.core.errors import malformed
 from kmeta.core.limits import MAX_TEXT_CHARS
 from kmeta.core.model import Text
 from kmeta.core.text import quoted
-from kmeta.symbolic.expression_parser import NAME_PATTERN
 
 
 def _number_as_text(value: object) -> object:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
+from kmeta.analysis.expressions.parser import parse_expression
+from kmeta.analysis.expressions.sums import ISL_SYNTAX, Expression
 from kmeta.core.errors import malformed
 from kmeta.core.integers import Positive, UInt32
 from kmeta.core.layout import Layout, dense_byte_strides
@@ -15,8 +17,6 @@ from kmeta.core.model import AnyCase, Model, PerAxis, at_most
 from kmeta.core.text import pointer, quoted, suggestion
 from kmeta.kinds.names import IndexExpression, Name, check_unique
 from kmeta.kinds.strided import InLocalMemory
-from kmeta.symbolic.expression_parser import parse_expression
-from kmeta.symbolic.expressions import ISL_SYNTAX, Expression
 
 if TYPE_CHECKING:
     from kmeta.analysis.layouts.offsets import Lattice

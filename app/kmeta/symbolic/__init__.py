@@ -1,1 +1,1 @@
-"""Expressions, terms and conditions over integers. The solver process loads them too."""
+"""Terms, conditions and machine integers. The solver process loads them too."""

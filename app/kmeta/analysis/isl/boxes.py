@@ -16,10 +16,10 @@ from math import gcd
 
 import islpy as isl
 
+from kmeta.analysis.expressions.sums import Expression, call, extreme, total, variable
 from kmeta.analysis.isl.translate import Space, coordinates, floor_of, greatest, least
 from kmeta.analysis.nests.nest import AxisBox
 from kmeta.core.limits import MAX_TEXT_CHARS
-from kmeta.symbolic.expressions import Expression, call, extreme, total, variable
 
 _INDEX = "the index"
 _Pieces = list[tuple[isl.Set, Expression]]

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import islpy as isl
 
+from kmeta.analysis.expressions.guards import Guard
+from kmeta.analysis.expressions.sums import Expression, total, variable
 from kmeta.analysis.isl.boxes import axis_box
 from kmeta.analysis.isl.points import Polyhedron, piece_around, point_where
 from kmeta.analysis.isl.relations import read_relation
@@ -12,8 +14,6 @@ from kmeta.analysis.nests.nest import AxisBox, Indices, LoopRange
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MAX_AXES
 from kmeta.symbolic.conditions import Condition, all_of, equal
-from kmeta.symbolic.expressions import Expression, total, variable
-from kmeta.symbolic.guards import Guard
 from kmeta.symbolic.terms import Variable
 
 

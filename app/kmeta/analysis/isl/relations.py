@@ -4,9 +4,9 @@ import re
 
 import islpy as isl
 
+from kmeta.analysis.expressions.parser import NAME_PATTERN
 from kmeta.core.errors import malformed
 from kmeta.core.text import quoted
-from kmeta.symbolic.expression_parser import NAME_PATTERN
 
 # isl stops at a NUL, skips "#" comments and ignores whatever follows the closing brace.
 _STRAY = re.compile(r"[^A-Za-z0-9_\s\[\](){},;:<>=!+\-*/%^&|'\\?]", re.ASCII)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import islpy as isl
 
-from kmeta.symbolic.expressions import ISL_SYNTAX, Expression, total, variable
-from kmeta.symbolic.guards import Guard, Junction
+from kmeta.analysis.expressions.guards import Guard, Junction
+from kmeta.analysis.expressions.sums import ISL_SYNTAX, Expression, total, variable
 
 _INPUT = isl.dim_type.in_
 

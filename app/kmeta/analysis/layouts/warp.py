@@ -18,11 +18,11 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from kmeta.analysis.expressions.parser import parse_expression
 from kmeta.analysis.layouts.swizzle import Swizzle, swizzles_within
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.layout import Layout
 from kmeta.core.model import Result
-from kmeta.symbolic.expression_parser import parse_expression
 
 WARP_LANES = 32
 MAX_ROW_PADDING = 128

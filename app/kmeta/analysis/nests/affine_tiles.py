@@ -18,10 +18,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import gcd
 
+from kmeta.analysis.expressions.sums import Expression, Nonaffine, extreme
 from kmeta.analysis.layouts.sums import Summand, search
 from kmeta.analysis.nests.nest import AxisBox, Indices, LoopRange
 from kmeta.core.budget import checkpoint
-from kmeta.symbolic.expressions import Expression, Nonaffine, extreme
 
 Loops = Mapping[str | Nonaffine, LoopRange]
 _Terms = tuple[tuple[str | Nonaffine, int], ...]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kmeta.symbolic.expressions import Expression, Interval
+from kmeta.analysis.expressions.sums import Expression, Interval
 
 # One index expression for each axis.
 Indices = Sequence[Expression]

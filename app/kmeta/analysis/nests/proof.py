@@ -18,10 +18,10 @@ from functools import cache
 from itertools import product
 
 from kmeta.analysis import solver
+from kmeta.analysis.expressions.guards import Comparison, Division, Guard, conjuncts
+from kmeta.analysis.expressions.sums import Expression, Interval
 from kmeta.analysis.nests.nest import LoopRange
 from kmeta.core.budget import checkpoint
-from kmeta.symbolic.expressions import Expression, Interval
-from kmeta.symbolic.guards import Comparison, Division, Guard, conjuncts
 
 
 class Iterations:

@@ -13,6 +13,7 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from kmeta.analysis import solver
+from kmeta.analysis.expressions.sums import Expression
 from kmeta.analysis.layouts.sums import SearchLimitError
 from kmeta.analysis.nests.affine_tiles import (
     Loops,
@@ -22,7 +23,6 @@ from kmeta.analysis.nests.affine_tiles import (
 )
 from kmeta.analysis.nests.nest import AxisBox, Indices, LoopRange
 from kmeta.core.budget import checkpoint
-from kmeta.symbolic.expressions import Expression
 
 
 class _Span(NamedTuple):

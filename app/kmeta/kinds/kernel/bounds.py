@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from kmeta.analysis.expressions.sums import Expression, total
 from kmeta.analysis.nests.proof import Iterations
 from kmeta.analysis.solver import Undecided, attempt
 from kmeta.core.findings import Finding
@@ -13,7 +14,6 @@ from kmeta.core.layout import Layout
 from kmeta.core.text import clipped, counted
 from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.nest import Reference
-from kmeta.symbolic.expressions import Expression, total
 
 
 def when(iteration: dict[str, int]) -> str:

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from kmeta.analysis.expressions.guards import Division, Guard
+from kmeta.analysis.expressions.parser import parse_guard, parse_index
+from kmeta.analysis.expressions.sums import Expression
 from kmeta.analysis.nests.nest import LoopRange
 from kmeta.core.errors import malformed
 from kmeta.core.findings import Finding
@@ -10,9 +13,6 @@ from kmeta.core.integers import INT64_MAX, INT64_MIN
 from kmeta.core.text import clipped, quoted
 from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.parts import Argument, Loop, WrittenReference
-from kmeta.symbolic.expression_parser import parse_guard, parse_index
-from kmeta.symbolic.expressions import Expression
-from kmeta.symbolic.guards import Division, Guard
 
 
 class Reference(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+from kmeta.analysis.expressions.guards import Division, Guard, Junction, deciding_divisions
 from kmeta.analysis.nests.proof import Iterations
 from kmeta.analysis.solver import Undecided, attempt
 from kmeta.core.findings import Finding
@@ -10,7 +11,6 @@ from kmeta.core.text import clipped
 from kmeta.kinds.kernel.bounds import when
 from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.nest import Nest, Reference
-from kmeta.symbolic.guards import Division, Guard, Junction, deciding_divisions
 
 
 def nest_rounding_findings(nest: Nest) -> Iterator[Finding]:

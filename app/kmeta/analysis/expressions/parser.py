@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 from itertools import islice
 from typing import Literal
 
+from kmeta.analysis.expressions.guards import Comparison, Division, Guard, Junction
+from kmeta.analysis.expressions.sums import Expression, call, total, variable
 from kmeta.core.budget import checkpoint
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import MAX_NESTING
 from kmeta.core.text import quoted, suggestion
-from kmeta.symbolic.expressions import Expression, call, total, variable
-from kmeta.symbolic.guards import Comparison, Division, Guard, Junction
 
 NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from kmeta.symbolic.expressions import Expression
+from kmeta.analysis.expressions.sums import Expression
 
 
 class Division(NamedTuple):

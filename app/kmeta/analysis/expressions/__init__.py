@@ -1,0 +1,1 @@
+"""Index expressions and guards, as people type them for a loop nest."""
