@@ -1,0 +1,1 @@
+"""What the front ends share: blocks, joins, loops, division and loaded values."""
