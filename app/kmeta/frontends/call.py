@@ -101,8 +101,11 @@ def chosen_kernel(names: Sequence[str], wanted: str | None) -> str:
         return str(wanted)
     fitting = list(names)
     if wanted is not None:
-        fitting = [name for name in names if wanted in name or wanted in (demangled(name) or "")]
-        fitting = [name for name in fitting if bare_name(name) == wanted] or fitting
+        # Compilers and people space a template's arguments in different ways.
+        part = "".join(wanted.split())
+        in_source = {name: "".join((demangled(name) or "").split()) for name in names}
+        fitting = [name for name in names if part in name or part in in_source[name]]
+        fitting = [name for name in fitting if "".join(bare_name(name).split()) == part] or fitting
     if len(fitting) == 1:
         return fitting[0]
     if not names:

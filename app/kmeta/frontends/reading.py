@@ -10,15 +10,14 @@ from kmeta.wire.binaries import PTX_START
 
 _TRITON = re.compile(r"^[ \t]*(module\b|tt\.func\b|#loc\d* = )", re.MULTILINE)
 _GPU_DIALECT = re.compile(r"^#\w+ = #(ttg|triton_gpu)\.", re.MULTILINE)
-_MAX_CACHED_CHARS = MIB
+_MAX_SMALL_CHARS = MIB
 
 
 def read_code(text: str, name: str | None) -> Code:
     """A kernel is mostly launched many times, so the last few are kept."""
-    return (_read if len(text) <= _MAX_CACHED_CHARS else _read.__wrapped__)(text, name)
+    return (_read_small if len(text) <= _MAX_SMALL_CHARS else _read_large)(text, name)
 
 
-@lru_cache(maxsize=16)
 def _read(text: str, name: str | None) -> Code:
     text = text.removeprefix("\ufeff")
     if PTX_START.match(text):
@@ -32,3 +31,8 @@ def _read(text: str, name: str | None) -> Code:
 
         return TritonCode(text, name)
     raise malformed("line 1 of the code: this is neither Triton IR nor PTX", "/code")
+
+
+_read_small = lru_cache(maxsize=16)(_read)
+# One launch asks for its code many times over.
+_read_large = lru_cache(maxsize=1)(_read)

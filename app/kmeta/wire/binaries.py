@@ -19,7 +19,10 @@ _BY_MAGIC = {
     b"MZ": "windows",
     **{bytes.fromhex(magic): "mach_o" for magic in ("cffaedfe", "cefaedfe", "cafebabe")},
 }
-PTX_START = re.compile(r"\ufeff?(?:\s|//[^\n]*+|/\*(?s:.*?)\*/)*+\.version\b")
+# Its lines end in LF, or else all of them in CR.
+PTX_START = re.compile(
+    "|".join(rf"\ufeff?(?:\s|//[^{end}]*+|/\*(?s:.*?)\*/)*+\.version\b" for end in "\n\r")
+)
 HEAD_BYTES = 65_536
 
 

@@ -8,13 +8,24 @@ from typing import NamedTuple
 from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted
 from kmeta.frontends.call import bad_code
+from kmeta.frontends.ptx.constants import integer_in as integer_in
 
 NAME = re.compile(r"(?<![\w.$%])[A-Za-z_$%][\w$]*(?:\.[xyz]\b)?(?:@[\w@]+)?")
 _TYPE = re.compile(r"(?:(pred)|([bsuf]|bf|tf)(4|8|16|32|64|128)(x2)?|(e\dm\d)(x2)?)")
-_INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,64}|0[0-7]{0,22}|[1-9]\d{0,19})U?")
 _ADDRESS = re.compile(r"\[\s*+([\w$%@]++)\s*+(?:\+?\s*+(-?\w++)\s*+)?\]")
 # Their first operand is no result.
-_NO_RESULT = {"bra", "brx", "ret", "exit", "trap", "brkpt", "nanosleep", "pmevent", "setmaxnreg"}
+_NO_RESULT = {
+    "bra",
+    "brx",
+    "ret",
+    "exit",
+    "trap",
+    "brkpt",
+    "nanosleep",
+    "pmevent",
+    "setmaxnreg",
+    "stackrestore",
+}
 
 # A file's number and a line.
 Place = tuple[int, int]
@@ -45,14 +56,6 @@ def split_opcode(opcode: str) -> tuple[str, frozenset[str], tuple[ValueType, ...
         is_integer = found[2] in ("b", "s", "u") and not found[4]
         types.append(ValueType("p" if found[1] else found[2] if is_integer else "f", bits))
     return name, frozenset(words), tuple(types)
-
-
-@lru_cache(maxsize=4_096)
-def integer_in(text: str) -> int | None:
-    if (found := _INTEGER.fullmatch(text)) is None:
-        return None
-    number = int(found[2], 8 if found[2].isdecimal() and found[2][0] == "0" else 0)
-    return -number if found[1] else number
 
 
 def address_in(operand: str) -> tuple[str, int] | None:
@@ -86,11 +89,19 @@ class Instruction:
 
     def __post_init__(self) -> None:
         self.name, self.words, self.types = split_opcode(self.opcode)
-        first = self.operands[0] if self.operands else "["
+        count = self._count_result_operands()
+        self.results = NAME.findall(" ".join(self.operands[:count]))
+        self.sources = NAME.findall(" ".join(self.operands[count:]))
+
+    def _count_result_operands(self) -> int:
+        """All that come before an address are results: tcgen05.ld.red has two."""
+        for place, operand in enumerate(self.operands):
+            if operand.startswith("["):
+                return place
         is_barrier = self.name in ("bar", "barrier") and "red" not in self.words
-        has_result = not (first.startswith("[") or is_barrier or self.name in _NO_RESULT)
-        self.results = NAME.findall(first) if has_result else []
-        self.sources = NAME.findall(" ".join(self.operands[has_result:]))
+        if is_barrier or self.name in _NO_RESULT or "dealloc" in self.words:
+            return 0
+        return 2 if self.name == "spcompress" else 1
 
     @property
     def has_address(self) -> bool:

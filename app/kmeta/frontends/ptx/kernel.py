@@ -1,13 +1,11 @@
 """One kernel of a PTX text. Only its own body is parsed, and those of what it calls."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from kmeta.analysis.accesses.search import Search
 from kmeta.core.errors import malformed
-from kmeta.core.limits import MAX_TEXT_CHARS
 from kmeta.core.text import quoted
 from kmeta.frontends import passing
 from kmeta.frontends.call import Call, Code, Mismatch, chosen_kernel
@@ -16,45 +14,25 @@ from kmeta.frontends.ptx.control import run_function
 from kmeta.frontends.ptx.flow import Flow
 from kmeta.frontends.ptx.instructions import may_touch_memory
 from kmeta.frontends.ptx.memory import READS
-from kmeta.frontends.ptx.parser import SPACE, parse_body
-from kmeta.frontends.ptx.signatures import Declaration, PtxText
+from kmeta.frontends.ptx.module import PtxModule
+from kmeta.frontends.ptx.shared_memory import shared_memory_of
 from kmeta.frontends.ptx.sites import Sites
 from kmeta.frontends.ptx.state import State, Walk
-from kmeta.frontends.ptx.symbols import Symbols, shared_arrays
+from kmeta.frontends.ptx.symbols import Symbols
 from kmeta.symbolic.access import Access, Site, Translation
 from kmeta.symbolic.conditions import FALSE, TRUE
 
-_FILE = re.compile(r'\.file\s+(\d{1,9})\s+"(\d+)"')
 _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 
 
-class _Module:
+class _Module(PtxModule):
     def __init__(self, original: str) -> None:
-        self.text = text = PtxText(original)
-        self.signatures = {one.name: one for one in text.signatures()}
-        self.variables: dict[str, tuple[str, Declaration]] = {}
-        self.files = {
-            int(number): text.strings[int(place)][:MAX_TEXT_CHARS]
-            for number, place in _FILE.findall(text.text)
-        }
-        edges = [
-            0,
-            *sorted(edge for one in self.signatures.values() for edge in one.body),
-            len(text.text),
-        ]
-        for start, end in zip(edges[::2], edges[1::2], strict=True):
-            for statement in text.text[start:end].split(";")[:-1]:
-                self._declare(statement.partition("=")[0].rstrip().rpartition("\n")[2], start)
+        super().__init__(original)
         self._flows: dict[str, Flow] = {}
-
-    def _declare(self, line: str, position: int) -> None:
-        if (space := SPACE.search(line)) and "(" not in line.replace(".attribute(.managed)", ""):
-            declared = self.text.declaration(line, position)
-            self.variables[declared.name] = space[1], declared
 
     def flow_of(self, name: str) -> Flow | None:
         if name in self.signatures and name not in self._flows:
-            self._flows[name] = Flow(parse_body(self.text, self.signatures[name]))
+            self._flows[name] = Flow(self.body_of(name))
         return self._flows.get(name)
 
 
@@ -75,17 +53,18 @@ class PtxCode(Code):
         self.name = chosen_kernel(
             [one.name for one in module.signatures.values() if one.is_kernel], name
         )
-        self._body = parse_body(module.text, module.signatures[self.name])
+        self._body = module.body_of(self.name)
+        self._shared = shared_memory_of(module, self.name)
+        self.max_registers = self._body.signature.directives.get("maxnreg", [None])[0]
         outermost = (one.places[-1][0] for one in self._body.instructions if one.places)
         self._sites = Sites(module.files, next(outermost, None))
 
     def declared(self) -> dict[str, Any]:
-        arrays = shared_arrays(self._body, self._module.variables)
-        shared_bytes = sum(array.size_bytes or 0 for array in arrays)
         return {
             **self._body.signature.figures(),
             "target": self._module.text.target,
-            "shared_bytes": shared_bytes,
+            "shared_bytes": self._shared.static_bytes,
+            "unlinked": not self._shared.is_complete,
         }
 
     def mismatches(self, call: Call) -> Iterator[Mismatch]:
@@ -108,7 +87,10 @@ class PtxCode(Code):
             raise malformed("a launch of PTX needs a block", "/block")
         module, accesses = self._module, list[Access]()
         walk = Walk(
-            Symbols(self._body, module.variables, call), search, self._sites, module.flow_of
+            Symbols(self._body, module.variables, self._shared, call),
+            search,
+            self._sites,
+            module.flow_of,
         )
         try:
             flow = Flow(self._body)

@@ -5,29 +5,25 @@ Inline assembly and calls open scopes, whose registers and labels get names of t
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kmeta.core.budget import checkpoint
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
 from kmeta.frontends.call import bad_code
-from kmeta.frontends.ptx.instructions import (
-    NAME,
-    Instruction,
-    Place,
-    address_in,
-    items_in,
-    split_opcode,
-)
-from kmeta.frontends.ptx.signatures import Declaration, PtxText, Signature
+from kmeta.frontends.ptx.constants import count_in
+from kmeta.frontends.ptx.declarations import Declaration, Variables
+from kmeta.frontends.ptx.instructions import Instruction, Place, address_in, items_in
+from kmeta.frontends.ptx.operands import OperandError, Operands, split_operands
+from kmeta.frontends.ptx.scopes import MOST_REGISTER_DIGITS, Scopes
+from kmeta.frontends.ptx.signatures import NOTE, PtxText, Signature
 
-_STATEMENT = re.compile(r"\s*+(?:([{}])|([\w$%]++)\s*+:(?!:)|(\.(?:loc|file)\b[^\n]*+)|([^;]*+);)")
-_INSTRUCTION = re.compile(r"(?:@\s*+(!?[\w$%]++)\s++)?([a-z][\w.:]*+)(.*)", re.DOTALL)
-_OPERAND = re.compile(r"\s*+((?:\{[^{}]*+\}|\[[^\[\]]*+\]|\([^()]*+\)|[^,{}\[\]()])++)(?:,|\Z)")
-_REGISTERS = re.compile(r"\.reg\s*((?:\.\w+\s*)+?)\s+([^.]+)", re.DOTALL)
-_LOCATION = re.compile(r"(?:\.loc|inlined_at)\s+(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})")
-SPACE = re.compile(r"\.(shared|local|global|const)\b")
-_IGNORED = (".pragma", ".callprototype", ".calltargets", ".branchtargets")
+_STATEMENT = re.compile(rf"\s*+(?:([{{}}])|([\w$%]++)\s*+:(?!:)|({NOTE})|([^;]*+);)")
+_INSTRUCTION = re.compile(
+    r"(?:@\s*+(!?\s*+[\w$%]++)\s++)?([a-z]\w*+(?:\s*+\.\w[\w:]*+)*+)(.*)", re.DOTALL
+)
+_LOCATION = re.compile(r"(?:\.loc|inlined_at)\s+(\d\w*)\s+(\d\w*)\s+(\d\w*)")
+_IGNORED = re.compile(r"\.(?:callprototype|calltargets|branchtargets)\b")
 
 
 @dataclass
@@ -36,7 +32,9 @@ class Body:
     instructions: list[Instruction] = field(default_factory=list)
     # The place of the instruction that follows each label.
     labels: dict[str, int] = field(default_factory=dict)
+    # A range is listed by its stem and <>.
     register_bits: dict[str, int] = field(default_factory=dict)
+    range_lengths: dict[str, int] = field(default_factory=dict)
     # Each with its state space.
     variables: dict[str, tuple[str, Declaration]] = field(default_factory=dict)
     # The registers that stand for each slot.
@@ -44,26 +42,41 @@ class Body:
 
     def bits_of(self, register: str) -> int | None:
         """%r<9> declares %r0 to %r8."""
+        if bits := self.register_bits.get(register):
+            return bits
         name, at, scope = register.partition("@")
-        known = self.register_bits
-        return known.get(register) or known.get(f"{name.rstrip('0123456789')}<>{at}{scope}")
+        stem = name.rstrip("0123456789")
+        whole, digits = f"{stem}<>{at}{scope}", name[len(stem) :]
+        if 0 < len(digits) <= MOST_REGISTER_DIGITS and int(digits) < self.range_lengths.get(
+            whole, 0
+        ):
+            return self.register_bits[whole]
+        return None
 
 
-def parse_body(text: PtxText, signature: Signature) -> Body:
-    return _Parser(text, signature).parse()
+def parse_body(text: PtxText, signature: Signature, module_variables: Variables) -> Body:
+    return _Parser(text, signature, module_variables).parse()
 
 
 class _Parser:
-    def __init__(self, text: PtxText, signature: Signature) -> None:
+    def __init__(self, text: PtxText, signature: Signature, module_variables: Variables) -> None:
         self._text, self._body = text, Body(signature)
         self._line = text.line_at(signature.body[0])
-        # Each open scope's number, and the names that it declares.
-        self._scopes: list[tuple[int, set[str]]] = []
+        self._scopes = Scopes(module_variables)
+        self._operands = Operands(self._scopes, self._body.register_bits)
+        # Operands recur, and mean the same until a name is declared or a scope is closed.
+        self._plain_operands: dict[str, str] = {}
         self._branches: list[tuple[Instruction, list[int]]] = []
         self._places: tuple[Place, ...] = ()
         self._inlined_at: dict[tuple[str, ...], tuple[Place, ...]] = {}
-        own = [] if signature.is_kernel else signature.parameters
-        self._body.slots = {one.name: [] for one in (*own, *signature.results)}
+        # The register that holds each byte of a slot that is stored.
+        self._stored: dict[tuple[str, int], str] = {}
+        for parameter in (*signature.parameters, *signature.results):
+            self._scopes.declare(parameter, is_parameter=True)
+            if not signature.is_kernel:
+                self._body.slots[parameter.name] = []
+            if parameter.space == "reg":
+                self._note_register(parameter.name, parameter)
 
     def parse(self) -> Body:
         text, (at, end) = self._text.text, self._body.signature.body
@@ -73,12 +86,12 @@ class _Parser:
             start, at = found.start(found.lastindex or 0), found.end()
             self._line, counted = self._line + text.count("\n", counted, start), start
             self._read(start, *found.groups())
-        if text[at:end].strip() or self._scopes:
+        if text[at:end].strip() or self._scopes.numbers:
             raise self._text.refusal(end, "a statement has no semicolon, or a scope is not closed")
         for branch, scopes in self._branches:
             [label] = branch.expect(1)
             names = (*(f"{label}@{number}" for number in reversed(scopes)), label)
-            branch.operands = [next((one for one in names if one in self._body.labels), "")]
+            branch.operands = [next((name for name in names if name in self._body.labels), "")]
             if not branch.operands[0]:
                 raise branch.refusal(f"goes to {quoted(label)}, which is no label")
         return self._body
@@ -87,105 +100,136 @@ class _Parser:
         self, start: int, brace: str | None, label: str | None, note: str | None, text: str | None
     ) -> None:
         if brace == "{":
-            self._scopes.append((start, set()))
-            if len(self._scopes) > MAX_CODE_NESTING:
+            self._scopes.open(start)
+            if len(self._scopes.numbers) > MAX_CODE_NESTING:
                 raise bad_code(self._line, f"scopes are nested more than {MAX_CODE_NESTING} deep")
         elif brace:
-            if not self._scopes:
+            if not self._scopes.numbers:
                 raise bad_code(self._line, "this brace closes nothing")
-            self._scopes.pop()
+            self._scopes.close()
+            self._plain_operands = {}
         elif label:
-            scoped = f"{label}@{self._scopes[-1][0]}" if self._scopes else label
+            numbers = self._scopes.numbers
+            scoped = f"{label}@{numbers[-1]}" if numbers else label
+            if scoped in self._body.labels:
+                raise bad_code(self._line, f"the label {quoted(label)} is there twice")
             self._body.labels[scoped] = len(self._body.instructions)
         elif note:
             self._note_location(note)
-        elif text and text.startswith("."):
-            self._declare(text, start)
-        elif text:
+        elif text and not text.startswith("."):
             self._add(text.strip(), start)
+        elif text and not _IGNORED.match(text):
+            for declaration in self._text.declarations(text, start):
+                self._declare(declaration)
 
     def _note_location(self, note: str) -> None:
         if not (found := _LOCATION.findall(note)):
             return
-        outer: tuple[Place, ...] = ()
-        if len(found) > 1:
-            outer = self._inlined_at.get(found[1], ((int(found[1][0]), int(found[1][1])),))
-        places = self._inlined_at[found[0]] = (
-            (int(found[0][0]), int(found[0][1])),
-            *outer[:MAX_CODE_NESTING],
-        )
+        own, *callers = [(count_in(file) or 0, count_in(line) or 0) for file, line, _ in found]
+        outer = self._inlined_at.get(found[1], (callers[0],)) if callers else ()
+        places = self._inlined_at[found[0]] = (own, *outer[:MAX_CODE_NESTING])
         # Line 0 is code that was merged from several.
-        if places[0][1]:
+        if own[1]:
             self._places = places
 
-    def _declare(self, text: str, start: int) -> None:
-        if found := _REGISTERS.fullmatch(text):
-            types = split_opcode("reg" + re.sub(r"\s", "", found[1]))[2]
-            for name in found[2].split(","):
-                declared = self._declared(re.sub(r"<\s*\d+\s*>", "<>", name.strip()))
-                self._body.register_bits[declared] = types[-1].bits if types else 64
-        elif text.startswith(".param"):
-            self._body.slots[self._declared(self._text.declaration(text, start).name)] = []
-        elif space := SPACE.search(text.partition("=")[0]):
-            variable = self._text.declaration(text.partition("=")[0], start)
-            self._body.variables[self._declared(variable.name)] = space[1], variable
-        elif not text.startswith(_IGNORED):
-            raise bad_code(self._line, f"{quoted(text)} is no directive that a body can have")
+    def _declare(self, declaration: Declaration) -> None:
+        is_register, written = declaration.space == "reg", quoted(declaration.name)
+        if declaration.is_array if is_register else declaration.range_length is not None:
+            raise bad_code(
+                self._line, f"{written} is an array of registers or a range of variables"
+            )
+        if (name := self._scopes.declare(declaration)) is None:
+            raise bad_code(self._line, f"{written} is declared twice")
+        self._plain_operands = {}
+        if is_register:
+            self._note_register(name, declaration)
+        elif declaration.space == "param":
+            self._body.slots[name] = []
+        else:
+            self._body.variables[name] = declaration.space, declaration
 
-    def _declared(self, name: str) -> str:
-        if not self._scopes:
-            return name
-        self._scopes[-1][1].add(name)
-        return f"{name}@{self._scopes[-1][0]}"
-
-    def _scoped(self, found: re.Match[str]) -> str:
-        name = found[0]
-        for number, names in reversed(self._scopes):
-            if name in names or f"{name.rstrip('0123456789')}<>" in names:
-                return f"{name}@{number}"
-        return name
+    def _note_register(self, name: str, register: Declaration) -> None:
+        bits = 1 if register.type_letter == "p" else 8 * register.scalar_bytes
+        self._body.register_bits[name] = bits
+        if register.range_length is not None:
+            self._body.range_lengths[name] = register.range_length
 
     def _add(self, text: str, start: int) -> None:
         if (found := _INSTRUCTION.fullmatch(text)) is None:
             raise bad_code(self._line, f"expected an instruction, and found {quoted(text)}")
-        guard, opcode, rest = found[1], found[2], found[3].strip()
-        if self._scopes:
-            guard, rest = guard and NAME.sub(self._scoped, guard), NAME.sub(self._scoped, rest)
-        operands, at = [], 0
-        while at < len(rest):
-            # Two words with no comma between them are two statements, run together.
-            if (operand := _OPERAND.match(rest, at)) is None or re.search(
-                r"\w\s+[\w%@]", operand[1]
-            ):
-                raise bad_code(
-                    self._line, f"{quoted(text)} has garbled operands, or lacks a semicolon"
-                )
-            operands.append(operand[1].strip())
-            at = operand.end()
+        opcode, written = "".join(found[2].split()), split_operands(found[3])
+        name, displaced = opcode.partition(".")[0], None
+        try:
+            guard = found[1] and self._plain(found[1])
+            if name in ("mov", "cvta") and len(written) == 2:
+                displaced = self._operands.displaced(written[1])
+            if displaced:
+                operands = [self._plain(written[0]), displaced[0]]
+            elif name == "bra":
+                operands = written
+            else:
+                operands = [
+                    *map(self._operands.of_call if name == "call" else self._plain, written)
+                ]
+        except OperandError as error:
+            raise bad_code(self._line, f"{quoted(text)} {error}") from None
         instruction = Instruction(opcode, operands, guard, self._line, start, self._places)
-        if instruction.name == "bra":
-            self._branches.append((instruction, [number for number, _ in self._scopes]))
-        self._body.instructions += self._without_slots(instruction)
+        if name == "bra":
+            self._branches.append((instruction, self._scopes.numbers))
+        self._body.instructions += (
+            _with_addition(instruction, displaced[1]) if displaced else self._simple(instruction)
+        )
+
+    def _plain(self, operand: str) -> str:
+        if (plain := self._plain_operands.get(operand)) is None:
+            plain = self._plain_operands[operand] = self._operands.plain(operand)
+        return plain
+
+    def _simple(self, instruction: Instruction) -> list[Instruction]:
+        if instruction.name == "mov" and instruction.lanes > 1:
+            return self._lane_by_lane(instruction)
+        if instruction.name in ("ld", "st") and instruction.words & {"param", "param::func"}:
+            return self._without_slots(instruction)
+        return [instruction]
+
+    def _lane_by_lane(self, move: Instruction) -> list[Instruction]:
+        """By way of spare registers, since a move may swap lanes."""
+        targets, sources = map(items_in, move.expect(2))
+        if not len(targets) == len(sources) == move.lanes:
+            raise move.refusal(f"should move {move.lanes} lanes")
+        spares = [f"%lane@{move.position}@{lane}" for lane in range(move.lanes)]
+        self._body.register_bits |= dict.fromkeys(spares, move.type_at().bits)
+        opcode = move.opcode.replace(f".v{move.lanes}", "")
+        pairs = zip([*spares, *targets], [*sources, *spares], strict=True)
+        return [replace(move, opcode=opcode, operands=list(pair)) for pair in pairs]
 
     def _without_slots(self, instruction: Instruction) -> list[Instruction]:
         is_load = instruction.name == "ld"
-        if "param" not in instruction.words or not (is_load or instruction.name == "st"):
-            return [instruction]
         first, second = instruction.expect(2)
         slot, offset = address_in(second if is_load else first) or ("", 0)
         if slot not in self._body.slots:
             return [instruction]
         moves, of_type = [], instruction.type_at()
+        name, size_bytes = f"{of_type.letter}{of_type.bits}", of_type.bits // 8
         for place, item in enumerate(items_in(first if is_load else second)):
-            register = f"{slot}@{offset + place * of_type.bits // 8}@{of_type.bits}"
+            begin = offset + place * size_bytes
+            register = f"{slot}@{begin}@{of_type.bits}"
             self._body.slots[slot].append(register)
             self._body.register_bits[register] = of_type.bits
-            name = f"{of_type.letter}{of_type.bits}"
-            opcode, operands = (
-                (f"cvt.{name}.{name}", [item, register])
-                if is_load
-                else (f"mov.{name}", [register, item])
-            )
-            where = instruction.ptx_line, instruction.position, instruction.places
-            moves.append(Instruction(opcode, operands, instruction.guard, *where))
+            if is_load:
+                opcode, operands = f"cvt.{name}.{name}", [item, register]
+            else:
+                opcode, operands = f"mov.{name}", [register, item]
+                for byte in range(begin, begin + size_bytes):
+                    if self._stored.setdefault((slot, byte), register) != register:
+                        raise instruction.refusal("overwrites a part of an argument or a result")
+            moves.append(replace(instruction, opcode=opcode, operands=operands))
         return moves
+
+
+def _with_addition(move: Instruction, added_bytes: int) -> list[Instruction]:
+    target, of_type = move.operands[0], move.type_at()
+    if not of_type.is_integer or target.startswith("{"):
+        raise move.refusal("should put its sum in one integer register")
+    operands = [target, target, str(added_bytes)]
+    return [move, replace(move, opcode=f"add.s{of_type.bits}", operands=operands)]

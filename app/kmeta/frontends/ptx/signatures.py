@@ -2,38 +2,39 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property
+from itertools import accumulate
 from math import prod
 from typing import Any, NamedTuple
 
 from kmeta.core.budget import checkpoint
 from kmeta.core.text import quoted
 from kmeta.frontends.call import bad_code
+from kmeta.frontends.ptx.constants import count_in
+from kmeta.frontends.ptx.declarations import Declaration as Declaration
+from kmeta.frontends.ptx.declarations import NoDeclarationError, declarations_in
 
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|"[^"\n]*"')
-_TARGET = re.compile(r"^[ \t]*\.target\s+(?:\w+\s*,\s*)*?(sm_\d+[a-z]?)", re.MULTILINE)
+_TARGET = re.compile(r"\.target\s+(?:\w+\s*,\s*)*?(sm_\d+[a-z]?)")
 _START = re.compile(r"\.(entry|func)\b")
-_HEAD = re.compile(
-    r"\s*+(?:\.attribute\s*\([^{;]*?\)\s*\)\s*)?(?:\(([^(){}]*+)\)\s*+)?([\w$%]++)\s*+"
+HEAD = re.compile(
+    r"\s*+(?:\.attribute\s*+\((?:[^()]|\([^()]*+\))*+\)\s*+)?(?:\(([^(){}]*+)\)\s*+)?([\w$%]++)\s*+"
     r"(?:\(([^(){}]*+)\))?((?:\.pragma[^;{}]*+;|[^{};()])*+)([{;])"
 )
-_DECLARATION = re.compile(r"(.*\s)([\w$%]++)\s*+((?:\[\s*+\w*+\s*+\]\s*+)*+)", re.DOTALL)
-_TYPE = re.compile(r"\.([bsuf]|bf)(8|16|32|64|128)(x2)?\b")
-_DIRECTIVE = re.compile(r"\.(\w+)([\s\d,]*)")
+# A pattern for the directives that bear on no instruction. Most have no semicolon, and need not end
+# their line.
+NOTE = (
+    r"(?:\.loc(?:\s++\d\w*+){2,3}(?:\s*+,\s*+function_name\s++[\w$.]++(?:\s*+\+\s*+\w++)?)?"
+    r"(?:\s*+,\s*+inlined_at(?:\s++\d\w*+){3})?"
+    r'|\.file\s++\d\w*+(?:\s*+,?\s*+(?:"\d++"|\d\w*+))++|\.target\s++\w++(?:\s*+,\s*+\w++)*+'
+    r'|\.pragma(?:\s*+,?\s*+"\d++")++\s*+;|\#\s*+(?:line\s++)?\d++\s++"\d++"[\t\x20\d]*+)'
+)
+_DIRECTIVE = re.compile(r"\.(\w++)([^.]*+)")
+_WITH_NUMBERS = {"maxntid", "reqntid", "reqnctapercluster", "maxclusterrank", "maxnreg"}
 _BRACE = re.compile(r"[{}]")
+_STRETCH_CHARS = 16_384
 # Up to this, where an argument lies is the same on every GPU.
 _PORTABLE_ALIGNMENT_BYTES = 16
-
-
-class Declaration(NamedTuple):
-    """A parameter or a variable. An array with no stated length has no size."""
-
-    name: str
-    size_bytes: int | None
-    alignment_bytes: int
-    is_array: bool
-    # b, s, u or f.
-    type_letter: str
 
 
 class Signature(NamedTuple):
@@ -49,13 +50,13 @@ class Signature(NamedTuple):
         """As the fields of a compiled kernel."""
         arguments: list[dict[str, int | None]] = []
         end: int | None = 0
-        for one in self.parameters:
-            if end is None or one.alignment_bytes > _PORTABLE_ALIGNMENT_BYTES:
+        for parameter in self.parameters:
+            if end is None or parameter.alignment_bytes > _PORTABLE_ALIGNMENT_BYTES:
                 offset = end = None
             else:
-                offset = end + -end % one.alignment_bytes
-                end = offset + (one.size_bytes or 0)
-            arguments.append({"offset": offset, "size": one.size_bytes})
+                offset = end + -end % parameter.alignment_bytes
+                end = offset + (parameter.size_bytes or 0)
+            arguments.append({"offset": offset, "size": parameter.size_bytes})
         sizes = {name: [*numbers, 1, 1][:3] for name, numbers in self.directives.items() if numbers}
         return {
             "name": self.name,
@@ -76,9 +77,12 @@ class PtxText:
 
     def __init__(self, original: str) -> None:
         self.strings: list[str] = []
+        # No body before this place ends with a brace at the start of a line.
+        self._irregular_until = 0
         text = original.rstrip("\0")
         if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            # Among line feeds, a lone CR is a space to ptxas, and does not end a comment.
+            text = text.replace("\r\n", "\n").replace("\r", " " if "\n" in text else "\n")
         self.text = "".join(self._pieces(text))
         if (found := _TARGET.search(self.text)) is None:
             raise bad_code(1, "PTX should have a .target, such as sm_80")
@@ -102,6 +106,8 @@ class PtxText:
                 yield text[kept:start]
                 yield self._set_aside(found)
                 kept = position = found.end()
+            elif start == quote:
+                raise bad_code(text.count("\n", 0, start) + 1, "a string is not closed on its line")
         yield text[kept:]
 
     def _set_aside(self, found: re.Match[str]) -> str:
@@ -111,7 +117,17 @@ class PtxText:
         return f'"{len(self.strings) - 1}"'
 
     def line_at(self, position: int) -> int:
-        return self.text.count("\n", 0, position) + 1
+        stretch = position // _STRETCH_CHARS
+        return self._first_lines[stretch] + self.text.count(
+            "\n", stretch * _STRETCH_CHARS, position
+        )
+
+    @cached_property
+    def _first_lines(self) -> list[int]:
+        """Of each stretch, so that no body has to count its lines from the top."""
+        starts = range(0, len(self.text), _STRETCH_CHARS)
+        counts = (self.text.count("\n", start, start + _STRETCH_CHARS) for start in starts)
+        return list(accumulate(counts, initial=1))
 
     def refusal(self, position: int, detail: str) -> Exception:
         return bad_code(self.line_at(position), detail)
@@ -121,24 +137,24 @@ class PtxText:
         position = 0
         while start := _START.search(self.text, position):
             checkpoint()
-            if (head := _HEAD.match(self.text, start.end())) is None:
+            if (head := HEAD.match(self.text, start.end())) is None:
                 raise self.refusal(start.start(), f"this {start[0]} is cut short or garbled")
             position = head.end()
             if head[5] == "{":
                 position = self._end_of_body(position)
                 results, parameters = (self._list(head[n], head.start()) for n in (1, 3))
-                directives = {
-                    name: [int(number[:20]) for number in re.findall(r"\d+", numbers)]
-                    for name, numbers in _DIRECTIVE.findall(head[4])
-                }
+                directives = self._directives(head[4], head.start(4))
                 body = head.end(), position
                 yield Signature(head[2], start[1] == "entry", results, parameters, directives, body)
 
     def _end_of_body(self, start: int) -> int:
         """Mostly a brace at the start of a line, which saves visiting all the others."""
         depth, counted = 1, start
-        while depth > 0 and (end := self.text.find("\n}", counted) + 1):
-            if self.text.find(".entry", counted, end) >= 0:
+        while depth > 0 and start >= self._irregular_until:
+            end = _next(self.text, "\n}", counted) + 1
+            heads = (self.text.find(word, counted, end) for word in (".entry", ".func"))
+            if end > len(self.text) or any(place >= 0 for place in heads):
+                self._irregular_until = end
                 break
             depth += self.text.count("{", counted, end) - self.text.count("}", counted, end + 1)
             if not depth:
@@ -156,27 +172,28 @@ class PtxText:
         return [self.declaration(part, position) for part in parts]
 
     def declaration(self, text: str, position: int) -> Declaration:
-        found = _DECLARATION.fullmatch(text.strip())
-        if not found or (shape := _shape(found[1], found[3])) is None:
-            raise self.refusal(position, f"{quoted(text.strip())} is no declaration")
-        return Declaration(found[2], *shape)
+        declarations = self.declarations(text, position)
+        if len(declarations) > 1:
+            raise self.refusal(position, f"{quoted(text.strip())} should declare one name")
+        return declarations[0]
+
+    def declarations(self, text: str, position: int) -> list[Declaration]:
+        try:
+            return list(declarations_in(text))
+        except NoDeclarationError:
+            detail = f"{quoted(text.strip())} is no declaration or directive that kmeta reads"
+            raise self.refusal(position, detail) from None
+
+    def _directives(self, text: str, position: int) -> dict[str, list[int]]:
+        directives: dict[str, list[int]] = {}
+        for name, rest in _DIRECTIVE.findall(text):
+            counts = [count_in(part) for part in rest.split(",")]
+            numbers = [count for count in counts if count is not None]
+            is_settled = directives.setdefault(name, numbers) == numbers
+            if name in _WITH_NUMBERS and not (is_settled and len(numbers) == len(counts) <= 3):
+                raise self.refusal(position, f".{name} should be there once, with plain numbers")
+        return directives
 
 
-def _next(text: str, character: str, start: int) -> int:
-    return len(text) if (found := text.find(character, start)) < 0 else found
-
-
-@lru_cache(maxsize=1_024)
-def _shape(words: str, brackets: str) -> tuple[int | None, int, bool, str] | None:
-    if re.search(r"\.(tex|sampler|surf)ref\b", words):
-        return 8, 8, False, "b"
-    # An alignment after .ptr is the pointee's.
-    words, lengths = words.partition(".ptr")[0], re.findall(r"\[\s*(\w*)", brackets)
-    of_type = _TYPE.search(words)
-    if not of_type or not all(re.fullmatch(r"\d{0,12}", length) for length in lengths):
-        return None
-    lanes = int(vector[1]) if (vector := re.search(r"\.v([248])\b", words)) else 1
-    item_bytes = int(of_type[2]) // 8 * lanes * (2 if of_type[3] else 1)
-    aligned = re.search(r"\.align\s+([1-9]\d{0,8})", words)
-    size = item_bytes * prod(map(int, lengths)) if all(lengths) else None
-    return size, int(aligned[1]) if aligned else item_bytes, bool(lengths), of_type[1][-1]
+def _next(text: str, wanted: str, start: int) -> int:
+    return len(text) if (found := text.find(wanted, start)) < 0 else found

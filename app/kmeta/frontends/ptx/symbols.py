@@ -9,14 +9,14 @@ from kmeta.core.symbols import bare_name
 from kmeta.frontends.call import Call
 from kmeta.frontends.ptx.parameters import ParameterBytes
 from kmeta.frontends.ptx.parser import Body
+from kmeta.frontends.ptx.shared_memory import SharedMemory
 from kmeta.frontends.ptx.signatures import Declaration
 from kmeta.symbolic.access import Region
 from kmeta.symbolic.arithmetic import floor, modulus
 from kmeta.symbolic.terms import Term, variable_below
 
 _WARP_THREADS = 32
-# Whatever they declare, dynamic shared memory starts at a multiple of this, and so does each static
-# array where all their sizes are multiples of it.
+# Whatever it declares, dynamic shared memory starts at a multiple of this.
 _SHARED_ALIGNMENT_BYTES = 16
 _SPACES: dict[str, AddressSpace] = {"shared": "local", "local": "private"}
 
@@ -24,7 +24,9 @@ Variables = Mapping[str, tuple[str, Declaration]]
 
 
 class Symbols:
-    def __init__(self, kernel: Body, module_variables: Variables, call: Call) -> None:
+    def __init__(
+        self, kernel: Body, module_variables: Variables, shared: SharedMemory, call: Call
+    ) -> None:
         assert call.block is not None
         self.blocks = [variable_below(extent) for extent in call.grid]
         self.threads = [variable_below(extent) for extent in call.block]
@@ -35,7 +37,7 @@ class Symbols:
         self._special = self._special_registers(call)
         self._module_variables, self._dynamic_bytes = module_variables, call.dynamic_shared_bytes
         self._regions: dict[object, Region] = {}
-        self._kernel = kernel
+        self._shared = shared
         self.parameters: dict[Region, ParameterBytes] = {}
         for declared, argument in zip(kernel.signature.parameters, call.arguments, strict=True):
             size_bytes = declared.size_bytes or 0
@@ -44,11 +46,7 @@ class Symbols:
             )
             self._regions[kernel.signature.name, declared.name] = region
             self.parameters[region] = ParameterBytes(argument, size_bytes)
-        static = [
-            one.size_bytes for one in shared_arrays(kernel, module_variables) if one.size_bytes
-        ]
-        self._is_packed_evenly = not any(size % _SHARED_ALIGNMENT_BYTES for size in static)
-        self.names_shared_memory = bool(shared_arrays(kernel, module_variables))
+        self.names_shared_memory = shared.is_named
 
     def value_of(self, name: str, body: Body) -> Term | None:
         if name in self._special:
@@ -65,8 +63,8 @@ class Symbols:
         key = (body.signature.name if name in body.variables else None, name)
         if key not in self._regions:
             alignment = declared.alignment_bytes
-            if space == "shared" and self._is_packed_evenly and body is self._kernel:
-                alignment = max(alignment, _SHARED_ALIGNMENT_BYTES)
+            if key in self._shared.arrays:
+                alignment = self._shared.arrays[key].alignment_bytes
             label = "the frame" if space == "local" else bare_name(declared.name)
             self._regions[key] = _region(
                 label, declared.size_bytes, _SPACES.get(space, "global"), alignment
@@ -103,13 +101,6 @@ class Symbols:
             }
             special |= {f"%{name}.{letter}": term for name, term in by_name.items()}
         return special
-
-
-def shared_arrays(kernel: Body, module_variables: Variables) -> list[Declaration]:
-    """Those that the kernel names."""
-    names = dict.fromkeys(name for one in kernel.instructions for name in one.sources)
-    found = (kernel.variables.get(name) or module_variables.get(name) for name in names)
-    return [declared for space, declared in filter(None, found) if space == "shared"]
 
 
 def _region(
