@@ -1,10 +1,11 @@
 """Which launches a driver refuses. NVIDIA's rules are in the order in which it tries them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from kmeta.analysis.chips import NVIDIA_DEFAULT_SHARED_BYTES, runs_on, sm_number
+from kmeta.analysis.chips import MAX_BLOCK_THREADS, NVIDIA_DEFAULT_SHARED_BYTES, runs_on, sm_number
 from kmeta.analysis.occupancy import NVIDIA_WARP_THREADS, warps_by_registers
 from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, UINT32_MAX
@@ -12,14 +13,48 @@ from kmeta.core.text import quoted
 from kmeta.frontends.call import Triple
 from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.codes import finding
-from kmeta.kinds.launch.lowering import running_block, triple
-from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.module.parts import CompiledKernel
 
 _NVIDIA_GRID, _NVIDIA_BLOCK = (INT32_MAX, 65_535, 65_535), (1_024, 1_024, 64)
 _PORTABLE_CLUSTER_BLOCKS, _MOST_CLUSTER_BLOCKS = 8, 16
 _FIRST_SM_WITH_CLUSTERS = 90
 _BAD_CLUSTER = "INVALID_CLUSTER_SIZE"
+_MOST_THREAD_REGISTERS = 255
+
+
+@dataclass(frozen=True)
+class LaunchShape:
+    """A launch without its arguments. The fields that it shares with a launch mean the same."""
+
+    grid: Sequence[int]
+    block: Sequence[int] | None = None
+    cluster: Sequence[int] | None = None
+    non_portable_cluster: bool = False
+    dynamic_shared_bytes: int = 0
+    opt_in_bytes: int | None = None
+    # Of its code, if it has any.
+    language: Literal["ptx", "triton"] | None = None
+    has_compiled: bool = False
+    # For a thread, from PTX's .maxnreg.
+    max_registers: int | None = None
+
+
+class LimitsVerdict(NamedTuple):
+    verdict: Literal["proved", "faulty", "not_proved", "not_checked"]
+    # Unless it is proved.
+    reason: str | None = None
+    # If it is faulty.
+    refusal: Finding | None = None
+
+
+class _Figures(NamedTuple):
+    vendor: str | None
+    architecture: str | None
+    max_threads: int | None
+    local_memory_size: int | None
+
+
+_ANY_NVIDIA_GPU = _Figures("nvidia", None, MAX_BLOCK_THREADS, None)
 
 
 class _Broken(NamedTuple):
@@ -30,29 +65,87 @@ class _Broken(NamedTuple):
     figures: dict[str, Any] | None = None
 
 
-def refusal(
-    launch: Launch, kernel: CompiledKernel, device: Device, skips_empty: bool
-) -> Finding | None:
-    """For the first rule that is broken. `skips_empty` is for a runtime that drops empty grids."""
-    if skips_empty and not all(launch.grid):
-        return None
-    if (broken := next(_Rules(launch, kernel, device).broken(), None)) is None:
-        return None
-    native_error = f"CUDA_ERROR_{broken.error}" if device.vendor == "nvidia" else None
-    witness = {"rule": broken.rule, **(broken.figures or {})}
-    return finding(
-        "launch_refused", broken.path, broken.message, witness, native_error=native_error
+def check_limits(
+    launch: LaunchShape, kernel: CompiledKernel, device: Device | None
+) -> LimitsVerdict:
+    """Would the device start it? `kernel` has all that the code and `compiled` say."""
+    # Triton's launcher drops a launch whose grid is empty.
+    is_dropped = launch.language == "triton" and not all(launch.grid)
+    if not is_dropped and (refusal := _refusal(launch, kernel, device)):
+        return LimitsVerdict("faulty", refusal.message, refusal)
+    if device is None:
+        return LimitsVerdict("not_checked", "no device is named")
+    doubt = None if is_dropped else next(_Rules(launch, kernel, _figures(device)).doubts(), None)
+    return LimitsVerdict("proved") if doubt is None else LimitsVerdict("not_proved", doubt)
+
+
+def _figures(device: Device) -> _Figures:
+    return _Figures(
+        device.vendor, device.architecture, device.max_threads, device.local_memory_size
     )
 
 
+def _refusal(launch: LaunchShape, kernel: CompiledKernel, device: Device | None) -> Finding | None:
+    """For the first rule that is broken."""
+    judges = [] if device is None else [_figures(device)]
+    if launch.language == "ptx" and (device is None or device.vendor is None):
+        judges.append(_ANY_NVIDIA_GPU)
+    for figures in judges:
+        if broken := next(_Rules(launch, kernel, figures).broken(), None):
+            native_error = f"CUDA_ERROR_{broken.error}" if figures.vendor == "nvidia" else None
+            witness = {"rule": broken.rule, **(broken.figures or {})}
+            return finding(
+                "launch_refused", broken.path, broken.message, witness, native_error=native_error
+            )
+    return None
+
+
 class _Rules:
-    def __init__(self, launch: Launch, kernel: CompiledKernel, device: Device) -> None:
+    def __init__(self, launch: LaunchShape, kernel: CompiledKernel, device: _Figures) -> None:
         self.launch, self.kernel, self.device = launch, kernel, device
         self.is_nvidia = device.vendor == "nvidia"
-        self.grid, self.static_bytes = triple(launch.grid), kernel.shared_bytes or 0
-        self.block = running_block(launch, kernel)
-        if not self.is_nvidia and launch.block is not None:
-            self.block = triple(launch.block)
+        self.grid, self.static_bytes = _triple(launch.grid), kernel.shared_bytes or 0
+        self.block = None if launch.block is None else _triple(launch.block)
+        # On NVIDIA, a block of one thread runs the kernel's required block.
+        is_left_open = self.block is None or (self.is_nvidia and self.block == (1, 1, 1))
+        if kernel.required_block and is_left_open:
+            self.block = _triple(kernel.required_block)
+
+    def doubts(self) -> Iterator[str]:
+        """Each figure that is not known, and could break a rule."""
+        launch, kernel, chip = self.launch, self.kernel, self.device.architecture or ""
+        if launch.language is None and not launch.has_compiled:
+            yield "the launch has neither code nor `compiled`, so the kernel's needs are not known"
+        if launch.language == "triton" and kernel.dynamic_shared_bytes is None:
+            yield "Triton IR does not state its shared memory and registers; give `compiled`"
+        if self.device.vendor is None or (self.is_nvidia and sm_number(chip) is None):
+            yield "the device's architecture is not known; name one, such as h100"
+        if self.block is None:
+            yield "the launch has no block"
+        if kernel.target is None:
+            yield "the kernel's target is not known"
+        if kernel.shared_bytes is None:
+            yield "the kernel's static shared memory is not known"
+        if kernel.unlinked or kernel.specializable:
+            yield "the kernel's shared memory and registers are not final; give those of its binary"
+        if self.is_nvidia and not self._registers_surely_fit():
+            yield (
+                f"{prod(self.block or ())} threads may need more registers than a multiprocessor "
+                "has; give `compiled`, or give the kernel __launch_bounds__"
+            )
+        if not self.is_nvidia and kernel.max_threads is None and kernel.required_block is None:
+            yield "the largest block that the kernel was compiled for is not known"
+        if prod(launch.cluster or kernel.cluster or ()) > _PORTABLE_CLUSTER_BLOCKS:
+            yield "a cluster that is not portable fits some GPUs of an architecture, and not others"
+
+    def _registers_surely_fit(self) -> bool:
+        kernel, most = self.kernel, self.launch.max_registers
+        # ptxas keeps to as many registers as the bounds leave, unless .maxnreg says otherwise.
+        is_bounded = kernel.format == "ptx" and (kernel.max_threads or kernel.required_block)
+        if kernel.registers is not None or (is_bounded and most is None):
+            return True
+        warps = warps_by_registers(min(most or _MOST_THREAD_REGISTERS, _MOST_THREAD_REGISTERS))
+        return prod(self.block or ()) <= warps * NVIDIA_WARP_THREADS
 
     def broken(self) -> Iterator[_Broken]:
         yield from self._target()
@@ -87,7 +180,7 @@ class _Rules:
         kernel, chip = self.kernel, self.device.architecture
         if chip is not None and not runs_on(kernel.format, kernel.target, chip):
             what = f"{kernel.format or 'code'} for {quoted(kernel.target)}"
-            path = "/compiled/target" if self.launch.compiled else "/code"
+            path = "/compiled/target" if self.launch.has_compiled else "/code"
             message = f"{what} does not run on {chip}; compile for that"
             yield _Broken("no_binary", path, message, "NO_BINARY_FOR_GPU")
 
@@ -103,7 +196,9 @@ class _Rules:
     def _sizes(self) -> Iterator[_Broken]:
         for name, sizes in (("grid", self.launch.grid), ("block", self.launch.block or [1])):
             if not all(sizes):
-                message = f"the {name} {sizes} has a size of 0; skip a launch that has no work"
+                message = (
+                    f"the {name} {list(sizes)} has a size of 0; skip a launch that has no work"
+                )
                 yield _Broken("zero_dimension", f"/{name}", message)
         if self.is_nvidia and (excess := _excess(self.grid, _NVIDIA_GRID)):
             message = f"the grid's {excess}; put a long axis on x, or loop in the kernel"
@@ -120,7 +215,7 @@ class _Rules:
             yield self._too_many("block_too_large", cause)
         if self.is_nvidia and (excess := _excess(block, _NVIDIA_BLOCK)):
             yield _Broken("block_too_large", "/block", f"the block's {excess}")
-        if kernel.required_block and block != triple(kernel.required_block):
+        if kernel.required_block and block != _triple(kernel.required_block):
             message = f"the block is {list(block)}, and the kernel requires {kernel.required_block}"
             yield _Broken("required_block", "/block", message)
         if threads > (kernel.max_threads or threads):
@@ -131,8 +226,8 @@ class _Rules:
 
     def _cluster(self) -> Iterator[_Broken]:
         launch, kernel = self.launch, self.kernel
-        given = triple(launch.cluster) if launch.cluster and any(launch.cluster) else None
-        own = triple(kernel.cluster) if kernel.cluster else None
+        given = _triple(launch.cluster) if launch.cluster and any(launch.cluster) else None
+        own = _triple(kernel.cluster) if kernel.cluster else None
 
         def broken(rule: str, message: str) -> _Broken:
             return _Broken(rule, "/cluster", message, _BAD_CLUSTER)
@@ -183,6 +278,11 @@ class _Rules:
         yield _Broken(
             "shared_memory", "/dynamic_shared_bytes", message, figures={"bytes": static + dynamic}
         )
+
+
+def _triple(extents: Sequence[int]) -> Triple:
+    x, y, z = [*extents, 1, 1][:3]
+    return x, y, z
 
 
 def _excess(sizes: Sequence[int], limits: Sequence[int]) -> str | None:

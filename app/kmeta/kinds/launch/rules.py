@@ -31,8 +31,7 @@ def judged(launch: Launch, target: Target) -> Judgement:
 
 def _judged(launch: Launch, code: Code | None, target: Target) -> Judgement:
     findings, kernel = list(_document_findings(launch, target)), compiled_kernel(launch, code)
-    skips_empty = code is not None and code.SKIPS_EMPTY_GRID
-    if target.device and (refused := limits.refusal(launch, kernel, target.device, skips_empty)):
+    if refused := limits.check_limits(_shape(launch, code), kernel, target.device).refusal:
         findings.insert(0, refused)
     if not all(part.doc.lower().makes_sense for *_, part in launch.parts() if part.doc):
         return _unjudged(code, findings, "an argument's layout makes no sense")
@@ -47,6 +46,21 @@ def _judged(launch: Launch, code: Code | None, target: Target) -> Judgement:
     with WorkLimit(LAUNCH_SECONDS):
         more, accesses = _proof(code, call, whole)
     return Judgement([*findings, *more], accesses)
+
+
+def _shape(launch: Launch, code: Code | None) -> limits.LaunchShape:
+    is_ptx = code is not None and code.declared().get("format") == "ptx"
+    return limits.LaunchShape(
+        launch.grid,
+        launch.block,
+        launch.cluster,
+        launch.non_portable_cluster,
+        launch.dynamic_shared_bytes,
+        launch.opt_in_bytes,
+        language=None if code is None else "ptx" if is_ptx else "triton",
+        has_compiled=launch.compiled is not None,
+        max_registers=getattr(code, "max_registers", None),
+    )
 
 
 def _document_findings(launch: Launch, target: Target) -> Iterator[Finding]:
