@@ -1,6 +1,6 @@
 """Every public name of the library. `kmeta` loads this module when one is first used."""
 
-from kmeta.analysis.accesses.verdicts import AccessVerdict
+from kmeta.analysis.launches.verdicts import AccessVerdict, Checks, CheckVerdict
 from kmeta.analysis.layouts.locate import Location
 from kmeta.analysis.layouts.overlap import OverlapResult, OverlapWitness
 from kmeta.analysis.layouts.swizzle import Swizzle
@@ -74,6 +74,8 @@ __all__ = [
     "BlobField",
     "Buffer",
     "Change",
+    "CheckVerdict",
+    "Checks",
     "Client",
     "CompareResult",
     "CompiledArgument",

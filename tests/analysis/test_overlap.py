@@ -87,7 +87,7 @@ def test_isl_settles_what_the_search_cannot():
 
 
 def test_the_answer_is_unknown_when_the_solver_runs_out(monkeypatch):
-    monkeypatch.setattr(solver, "SOLVER_SECONDS", 0.001)
+    monkeypatch.setattr("kmeta.prover.solver.SOLVER_SECONDS", 0.001)
     result = kmeta.overlap(scattered(seed=1, rank=32))
     assert (result.overlaps, result.witness) == ("unknown", None)
     assert "not_proved" in codes(kmeta.validate(scattered(seed=1, rank=32)))

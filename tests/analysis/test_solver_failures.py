@@ -114,7 +114,7 @@ def test_a_path_object_may_stand_in_sys_path():
 def test_a_fork_during_another_threads_call_neither_hangs_nor_disturbs_it():
     run = python("""
         import threading, time
-        from kmeta.analysis import solver
+        from kmeta.prover import solver
         kmeta.validate(FAULTY)
 
         def ask():

@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmeta.analysis.accesses.digits import digit_equations
-from kmeta.analysis.accesses.facts import Facts
-from kmeta.analysis.accesses.inside import inside
-from kmeta.analysis.accesses.search import Search
-from kmeta.analysis.isl.points import point_where
+from kmeta.analysis.launches.inside import inside
 from kmeta.core.layout import Layout
+from kmeta.prover.answers import Proved
+from kmeta.prover.digits import digit_equations
+from kmeta.prover.facts import Facts
+from kmeta.prover.isl.points import point_where
+from kmeta.prover.search import Found, Search
 from kmeta.symbolic import arithmetic, bits, machine, selection, tables
 from kmeta.symbolic.conditions import any_path, at_most, equal
 from kmeta.symbolic.evaluation import Evaluation
@@ -103,7 +104,7 @@ def test_cheap_reasoning_is_sound(guard, built):
 @given(conditions, conditions)
 def test_a_point_is_found_just_where_there_is_one(guard, trouble):
     exists = any(map(operator.and_, guard[1], trouble[1]))
-    assert (Search().find(guard[0], trouble[0]) is not None) == exists
+    assert isinstance(Search().find(guard[0], trouble[0]), Found if exists else Proved)
     assert (point_where(guard[0] & trouble[0]) is not None) == exists
 
 

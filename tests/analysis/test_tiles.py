@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kmeta
-from kmeta.analysis import solver
 from tests.support.cases import CASES, case_document
 from tests.support.enumeration import evaluate, touched_by_tile
 from tests.support.helpers import array, cli, codes, kernel, refused
@@ -204,7 +203,7 @@ def test_fit_refuses_what_it_cannot_vary():
 
 
 def test_without_islpy_only_what_needs_it_is_refused(monkeypatch):
-    monkeypatch.setattr(solver, "find_spec", lambda _: None)
+    monkeypatch.setattr("kmeta.prover.solver.find_spec", lambda _: None)
     for name in ("jacobi-2d", "syrk-two-tiles", "in-place-symmetrize", "reversed-and-forward"):
         assert kmeta.tile(case_document(f"ppcg/{name}")).tiles
     assert not codes(kmeta.validate(case_document("analysis/guard-holds")))

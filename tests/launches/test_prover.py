@@ -3,9 +3,9 @@
 import pytest
 
 import kmeta
-from kmeta.analysis import solver
-from kmeta.analysis.accesses.search import Search
 from kmeta.core.budget import OutOfWorkError
+from kmeta.prover import solver
+from kmeta.prover.search import Found, Search
 from kmeta.symbolic.arithmetic import product
 from kmeta.symbolic.conditions import TRUE, equal
 from kmeta.symbolic.terms import Variable
@@ -46,7 +46,7 @@ def test_what_the_solver_gives_up_on_is_open(solver_gives_up):
 def test_enumeration_does_not_wrap_at_64_bits():
     number = Variable(0, 200).term * 2**31 + 1
     square = product(number, number)
-    assert Search().find(TRUE, equal(square, (77 * 2**31 + 1) ** 2)) is not None
+    assert isinstance(Search().find(TRUE, equal(square, (77 * 2**31 + 1) ** 2)), Found)
 
 
 def test_one_open_access_of_an_instruction_leaves_it_open():
@@ -102,7 +102,7 @@ def test_half_an_element_is_not_a_written_one():
 
 
 def test_coverage_is_open_when_time_runs_out(monkeypatch):
-    monkeypatch.setattr("kmeta.analysis.accesses.proof.gap_in", out_of_work)
+    monkeypatch.setattr("kmeta.analysis.launches.coverage._gap_in", out_of_work)
     assert outcome(with_view(triton_launch(store_at("%id")), fully_written=True)) == "open"
 
 

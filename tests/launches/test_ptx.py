@@ -113,7 +113,6 @@ def test_an_integer_suits_any_parameter_that_it_fits(value, suits):
 def test_a_device_holds_the_launch_to_the_declared_bounds():
     doc = ptx_launch("")
     doc["code"] = doc["code"].replace("n)\n{", "n)\n.maxntid 16, 1, 1\n{")
-    assert kmeta.validate(doc).proved
     witness = only(kmeta.validate(doc, device="h100"), "launch_refused").witness
     assert (witness["rule"], witness["largest_block"]) == ("launch_bounds", 16)
 

@@ -100,7 +100,7 @@ def test_an_address_that_nests_too_deeply_is_open(monkeypatch):
     def too_deep(_):
         raise TooDeepError
 
-    monkeypatch.setattr("kmeta.frontends.ptx.memory.regions_of", too_deep)
+    monkeypatch.setattr("kmeta.frontends.ptx.addresses.pointees", too_deep)
     assert outcome(ptx_launch("st.global.u8 [%rd1], %r2;")) == "open"
 
 

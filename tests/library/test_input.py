@@ -153,7 +153,7 @@ def test_any_operation_on_any_document_answers_or_refuses(doc, data):
     requests = [*extremes, *({"op": name, **one.example} for name, one in BATCHABLE.items())]
     # Short of isl, which has its own tests, so that this one stays quick.
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("kmeta.analysis.solver.find_spec", lambda _: None)
+        patch.setattr("kmeta.prover.solver.find_spec", lambda _: None)
         result = kmeta.batch([{**request, "doc": doc} for request in requests])
     items = json.loads(result.model_dump_json())["results"]
     assert [len(item) for item in items] == [1] * len(requests)

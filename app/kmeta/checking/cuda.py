@@ -15,7 +15,7 @@ from kmeta.core.errors import malformed, reading_files
 from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument
-from kmeta.kinds.launch.rules import usage_of
+from kmeta.kinds.launch.tracing import usage_of
 from kmeta.operations.validation import ValidateRequest
 from kmeta.wire.formats import as_bytes
 

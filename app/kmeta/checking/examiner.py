@@ -8,7 +8,7 @@ from kmeta.checking.contents import contents_of, holds_integers
 from kmeta.checking.hints import Hints
 from kmeta.kinds.array.model import Array
 from kmeta.kinds.launch.model import Launch
-from kmeta.kinds.launch.rules import Usage
+from kmeta.kinds.launch.tracing import Usage
 from kmeta.kinds.strided import Strided
 from kmeta.operations.validation import ValidateRequest, ValidateResult, validate
 

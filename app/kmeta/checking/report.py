@@ -38,7 +38,7 @@ class LaunchReport:
         lines: list[str] = []
         for launch, result in zip(self.launches, self.results, strict=True):
             lines += launch_lines(launch, result, fails=not result.valid)
-        return "\n".join([*lines, *limit_lines(self.launches)]) or "no launch was seen"
+        return "\n".join(lines) or "no launch was seen"
 
     __repr__ = __str__
 
@@ -87,12 +87,8 @@ def launch_lines(
     block = "" if launch.block is None else f", block {launch.block}"
     tally = f"{proved} of {counted(len(accesses), 'access', 'accesses')} proved"
     yield printable(f"{_name(launch)}, grid {launch.grid}{block}: {verdict}, {tally}")
-
-
-def limit_lines(launches: Sequence[Launch]) -> list[str]:
-    """What a pass does not mean."""
-    codes = (launch.parsed_code() for launch in launches)
-    return list(dict.fromkeys(code.LIMITS for code in codes if code is not None))
+    if result.checks is not None:
+        yield result.checks.summary()
 
 
 def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) -> Iterator[str]:

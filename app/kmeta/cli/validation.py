@@ -29,7 +29,27 @@ if TYPE_CHECKING:
 def gate_options(command: Command) -> Command:
     strict = click.option("--strict", is_flag=True, help="Fail on warnings too.")
     text = "Leave out findings with this code."
-    return strict(click.option("--ignore", metavar="CODE", multiple=True, help=text)(command))
+    ignore = click.option("--ignore", metavar="CODE", multiple=True, help=text)
+    return strict(ignore(command))
+
+
+def launch_gate_options(command: Command) -> Command:
+    text = "Warn unless this check of a launch is decided, such as races."
+    require = click.option(
+        "--require", metavar="CHECK", multiple=True, help=text, callback=_known_checks
+    )
+    return gate_options(require(command))
+
+
+def _known_checks(_: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
+    if not given:
+        return []
+    from kmeta.operations.codes import known_check
+
+    try:
+        return [known_check(name) for names in given for name in names.split(",")]
+    except KmetaError as refusal:
+        raise click.BadParameter(refusal.detail, param=option) from None
 
 
 @operation_command(source="array")
@@ -40,7 +60,7 @@ def gate_options(command: Command) -> Command:
     "--alignment", type=values.INTEGER, help="Every row starts at a multiple of these bytes."
 )
 @click.option("--tensor-map", type=values.TENSOR_MAP, help="Add sm_90's rules for this box.")
-@gate_options
+@launch_gate_options
 def validate(
     run: Invocation, files: tuple[str, ...], strict: bool, ignore: tuple[str, ...], **fields: Any
 ) -> None:
@@ -108,3 +128,5 @@ def _report(name: str, result: ValidateResult, fails: bool, ignored: set[str]) -
     tally = f" ({counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')})"
     more = f", and {omitted} more findings of the same codes" if omitted else ""
     yield f"{name}: {_verdict(result, fails)}{tally if findings else ''}{more}"
+    if result.checks is not None:
+        yield f"{name}: {result.checks.summary()}"

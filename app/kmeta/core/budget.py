@@ -18,6 +18,9 @@ from time import monotonic, thread_time
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import REQUEST_SECONDS
 
+# For a child that is stopped or starved, where no wall time is promised to anybody.
+_LONGEST_WAIT_SECONDS = 600.0
+
 
 class WouldBlockError(Exception):
     """A trial run met slow work, so its caller should start again where waiting is allowed."""
@@ -38,6 +41,38 @@ class Budget:
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
 
+    def is_spent(self) -> bool:
+        """Asked once the deadline has passed."""
+        return True
+
+    def charge(self, seconds: float) -> None:
+        """Another process has worked that long, which wall time has counted already."""
+
+    def seconds_to_wait(self) -> float:
+        return self.deadline - monotonic()
+
+
+class ProcessorBudget(Budget):
+    """Counts processor time, the solver's included, so that a busy machine changes no answer."""
+
+    __slots__ = ("_end",)
+
+    def __init__(self, seconds: float = REQUEST_SECONDS) -> None:
+        super().__init__(seconds)
+        self._end = thread_time() + seconds
+
+    def is_spent(self) -> bool:
+        """Processor time is dearer to read, and cannot run out before as much wall time has."""
+        seconds_left = self._end - thread_time()
+        self.deadline = monotonic() + seconds_left
+        return seconds_left <= 0
+
+    def charge(self, seconds: float) -> None:
+        self._end -= seconds
+
+    def seconds_to_wait(self) -> float:
+        return _LONGEST_WAIT_SECONDS
+
 
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
@@ -55,6 +90,7 @@ class WorkLimit:
         self.earliest_end = monotonic() + seconds
 
     def __enter__(self) -> None:
+        self._outer = _work.get()
         self._token = _work.set(self)
 
     def __exit__(self, *_: object) -> None:
@@ -66,6 +102,8 @@ class WorkLimit:
 
     def charge(self, seconds: float) -> None:
         self._end -= seconds
+        if self._outer is not None:
+            self._outer.charge(seconds)
 
 
 _work: ContextVar[WorkLimit | None] = ContextVar("work", default=None)
@@ -83,7 +121,7 @@ def out_of_time() -> KmetaError:
 
 def checkpoint() -> None:
     budget = _current.get()
-    if budget is not None and monotonic() > budget.deadline:
+    if budget is not None and monotonic() > budget.deadline and budget.is_spent():
         raise WouldBlockError if budget.is_trial else out_of_time()
 
 
@@ -103,6 +141,8 @@ def affordable_work(seconds: float) -> float:
 def charge_work(seconds: float) -> None:
     if (work := _work.get()) is not None:
         work.charge(seconds)
+    if (budget := _current.get()) is not None:
+        budget.charge(seconds)
 
 
 def allow_blocking() -> float:
@@ -110,10 +150,10 @@ def allow_blocking() -> float:
     checkpoint()
     budget = _current.get()
     if budget is None:
-        return REQUEST_SECONDS
+        return _LONGEST_WAIT_SECONDS
     if budget.is_trial:
         raise WouldBlockError
-    return budget.deadline - monotonic()
+    return budget.seconds_to_wait()
 
 
 def report_progress(done: int, total: int) -> None:

@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from kmeta.analysis.accesses.search import Search
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.symbols import bare_name, demangled
 from kmeta.core.text import clipped, quoted
-from kmeta.symbolic.access import Region, Translation
+from kmeta.prover.prover import Prover
 from kmeta.symbolic.terms import Term
+from kmeta.trace.regions import Region
+from kmeta.trace.steps import Trace
 
 Triple = tuple[int, int, int]
 
@@ -50,6 +51,13 @@ class Call:
     block: Triple | None = None
     cluster: Triple = (1, 1, 1)
     dynamic_shared_bytes: int = 0
+    # The code's own variables as a front end meets them. They outlast one translation.
+    variables: dict[object, Region] = field(default_factory=dict)
+
+    def regions(self) -> Iterator[Region]:
+        for argument in self.arguments:
+            yield from (part.region for part in argument.fields or [argument] if part.region)
+        yield from self.variables.values()
 
 
 class Mismatch(NamedTuple):
@@ -63,13 +71,11 @@ class Mismatch(NamedTuple):
 class Code(ABC):
     """One kernel, parsed."""
 
-    # What a proof leaves out, as a sentence for reports.
-    LIMITS: ClassVar[str]
-
-    # Whether the runtime drops a launch whose grid is empty.
-    SKIPS_EMPTY_GRID: ClassVar[bool] = False
+    LANGUAGE: ClassVar[Literal["ptx", "triton"]]
 
     name: str
+    # For a thread, where the code sets a limit.
+    max_registers: int | None = None
 
     def declared(self) -> dict[str, Any]:
         """What the code states of itself, as the fields of a compiled kernel."""
@@ -79,15 +85,19 @@ class Code(ABC):
         """The names that the code has for arguments, of which some may be descriptors."""
         return [None] * len(descriptor_ranks)
 
+    def in_order(self, arguments: Sequence[Passed]) -> Sequence[Passed]:
+        """Arguments whose names are exactly the code's are bound by name."""
+        return arguments
+
     @abstractmethod
     def mismatches(self, call: Call) -> Iterator[Mismatch]: ...
 
     @abstractmethod
-    def translate(self, call: Call, search: Search) -> Translation:
+    def translate(self, call: Call, prover: Prover) -> Trace:
         """The call must have no mismatch."""
 
     @abstractmethod
-    def untranslated(self, doubt: str) -> Translation:
+    def untranslated(self, reason: str) -> Trace:
         """Each instruction that touches memory, with nothing known about it."""
 
 

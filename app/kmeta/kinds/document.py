@@ -4,13 +4,13 @@ Operations ask for an ability with `require`, so that nothing outside `kinds/` s
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import ConfigDict
 
-from kmeta.analysis.accesses.verdicts import AccessVerdict
+from kmeta.analysis.launches.verdicts import AccessVerdict, Checks
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
 from kmeta.core.layout import Layout
@@ -38,12 +38,16 @@ class Target:
     entry_checks: EntryChecks | None = None
     device: Device | None = None
     row_alignment_bytes: int | None = None
+    # Of a launch: those that are a finding unless they are decided.
+    required_checks: Sequence[str] = ()
 
 
 class Judgement(NamedTuple):
     findings: Iterable[Finding]
     # For a document that holds real code.
     accesses: list[AccessVerdict] | None = None
+    # For a launch.
+    checks: Checks | None = None
 
 
 def _require_kind(schema: dict[str, Any]) -> None:

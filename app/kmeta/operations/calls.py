@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
-from kmeta.core.budget import Budget
+from kmeta.core.budget import ProcessorBudget
 from kmeta.core.errors import reading_files
 from kmeta.core.model import refuse_sets
 from kmeta.kinds.document import Document
@@ -100,16 +100,21 @@ class Calls(ABC):
         tensor_map: TensorMap | Fields | None = None,
         strict: bool = False,
         ignore: Collection[str] = (),
+        require: Collection[str] = (),
     ) -> ValidateResult:
         """All that is wrong with a document. `pipeline={}` adds Halide's default entry checks.
 
         `alignment` is the bytes that every row must start at a multiple of. With `strict` a warning
-        makes it invalid too; the codes in `ignore` never do.
+        makes it invalid too; the codes in `ignore` never do. A check of a launch that is in
+        `require` is a warning unless it is decided.
         """
         fields = {"doc": doc, "pipeline": pipeline, "device": device, "strict": strict}
         loads = {"alignment": alignment, "tensor_map": tensor_map}
-        codes = sorted(ignore) if isinstance(ignore, set | frozenset) else ignore
-        return self._call(validation.validate, {**fields, **loads, "ignore": codes})
+        names = {
+            field: sorted(given) if isinstance(given, set | frozenset) else given
+            for field, given in (("ignore", ignore), ("require", require))
+        }
+        return self._call(validation.validate, {**fields, **loads, **names})
 
     def crop(
         self, doc: Doc, min: Sequence[int], extent: Sequence[int], *, sub_buffer: bool = False
@@ -300,7 +305,7 @@ class LocalCalls(Calls):
     """The calls, answered in this process."""
 
     def run(self, operation: Operation, data: object) -> Any:
-        with Budget():
+        with ProcessorBudget():
             return operation.run(data)
 
     def _scan(self, source: bytes | Path, selection: Selection) -> modules.ScanResult:

@@ -1,6 +1,7 @@
 """The finding codes of all packages together."""
 
-from kmeta.analysis.accesses.codes import CODES as ACCESS_CODES
+from kmeta.analysis.launches.codes import CODES as ACCESS_CODES
+from kmeta.analysis.launches.verdicts import Checks
 from kmeta.analysis.layouts.codes import CODES as LAYOUT_CODES
 from kmeta.core.errors import malformed
 from kmeta.core.findings import Severity
@@ -38,3 +39,11 @@ def known_code(spelling: str) -> str:
         hint = suggestion(code, sorted(SEVERITY_BY_CODE))
         raise malformed(f"no finding has the code {quoted(code)}; {hint}")
     return code
+
+
+def known_check(spelling: str) -> str:
+    name = spelling.strip().lower().replace("-", "_")
+    if name not in Checks.model_fields:
+        hint = suggestion(name, list(Checks.model_fields))
+        raise malformed(f"no check has the name {quoted(name)}; {hint}")
+    return name

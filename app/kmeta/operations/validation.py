@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
-from kmeta.analysis.accesses.verdicts import AccessVerdict
+from kmeta.analysis.launches.verdicts import AccessVerdict, Checks
 from kmeta.analysis.layouts.tensor_map import TensorMap, tensor_map_findings
 from kmeta.core.budget import checkpoint
 from kmeta.core.findings import Finding, leaves_proof_open
@@ -19,10 +19,11 @@ from kmeta.kinds.document import InMemory, Target
 from kmeta.kinds.halide.buffer import Buffer
 from kmeta.kinds.halide.pipeline import Pipeline
 from kmeta.kinds.kernel.model import Kernel
+from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.registry import require
 from kmeta.kinds.strided import Strided
 from kmeta.kinds.with_arguments import WithArguments
-from kmeta.operations.codes import known_code
+from kmeta.operations.codes import known_check, known_code
 from kmeta.operations.shared import DocumentRequest
 
 _MAX_IGNORED = 256
@@ -41,6 +42,9 @@ class ValidateRequest(DocumentRequest):
     ignore: Annotated[list[Annotated[Text, AfterValidator(known_code)]], at_most(_MAX_IGNORED)] = (
         added([], "Codes that do not count towards `valid`. They stay in `findings`.")
     )
+    require: Annotated[
+        list[Annotated[Text, AfterValidator(known_check)]], at_most(_MAX_IGNORED)
+    ] = added([], "Checks of a launch that are a `not_proved` finding unless they are decided.")
 
     @property
     def chip(self) -> str | None:
@@ -63,8 +67,8 @@ class Verdict(Result):
         if self.valid:
             yield from super().__repr_args__()
             return
-        for one in sorted(self.findings, key=lambda one: one.severity != "error"):
-            yield None, f"{one.code}: {one.message}"
+        for finding in sorted(self.findings, key=lambda finding: finding.severity != "error"):
+            yield None, f"{finding.code}: {finding.message}"
         yield "valid", self.valid
 
 
@@ -76,6 +80,7 @@ class ValidateResult(Verdict):
         default=None,
         description="For code: no error and nothing left open, whatever is ignored.",
     )
+    checks: Maybe[Checks] = Field(default=None, description="For a launch.")
     findings: list[Finding]
     accesses: Maybe[list[AccessVerdict]] = Field(
         default=None, description="For a launch with code, in the code's order."
@@ -85,8 +90,8 @@ class ValidateResult(Verdict):
 
 
 def passes(findings: Iterable[Finding], *, strict: bool, ignore: Container[str]) -> bool:
-    counted = (one for one in findings if one.code not in ignore)
-    return not any(strict or one.severity == "error" for one in counted)
+    counted = (finding for finding in findings if finding.code not in ignore)
+    return not any(strict or finding.severity == "error" for finding in counted)
 
 
 def _tensor_map_findings(request: ValidateRequest) -> Iterable[Finding]:
@@ -102,9 +107,12 @@ def validate(request: ValidateRequest) -> ValidateResult:
         require(request.doc, (Buffer, Kernel), "pipeline", "/pipeline")
     if request.alignment is not None:
         require(request.doc, InMemory, "alignment", "/alignment")
+    if request.require:
+        require(request.doc, Launch, "require", "/require")
     findings = []
     seen: Counter[str] = Counter()
-    judgement = request.doc.judgement(Target(request.pipeline, request.device, request.alignment))
+    target = Target(request.pipeline, request.device, request.alignment, request.require)
+    judgement = request.doc.judgement(target)
     for finding in chain(judgement.findings, _tensor_map_findings(request)):
         checkpoint()
         seen[finding.code] += 1
@@ -116,8 +124,11 @@ def validate(request: ValidateRequest) -> ValidateResult:
     return ValidateResult(
         valid=passes(findings, strict=request.strict, ignore=request.ignore),
         proved=proved,
+        checks=judgement.checks,
         findings=findings,
         accesses=judgement.accesses,
-        native_error=next((one.native_error for one in findings if one.native_error), None),
+        native_error=next(
+            (finding.native_error for finding in findings if finding.native_error), None
+        ),
         omitted_findings=seen.total() - len(findings) or None,
     )

@@ -14,6 +14,7 @@ class Floor(Atom):
     """A term over a positive constant."""
 
     __slots__ = ()
+    FORM = "floor({}, {})"
 
     def interval(self, term: Term, divisor: int) -> tuple[int, int]:
         return term.low // divisor, term.high // divisor
@@ -38,6 +39,7 @@ class Periodic(Atom):
 
 class Modulus(Periodic):
     __slots__ = ()
+    FORM = "mod({}, {})"
 
     def interval(self, term: Term, divisor: int) -> tuple[int, int]:
         return 0, divisor - 1
@@ -55,6 +57,7 @@ class Modulus(Periodic):
 
 class Product(Atom):
     __slots__ = ()
+    FORM = "product({}, {})"
 
     def interval(self, left: Term, right: Term) -> tuple[int, int]:
         corners = [a * b for a in (left.low, left.high) for b in (right.low, right.high)]
@@ -84,6 +87,7 @@ class Quotient(Atom):
     """A term over a positive term."""
 
     __slots__ = ()
+    FORM = "floor({}, {})"
 
     def interval(self, dividend: Term, divisor: Term) -> tuple[int, int]:
         divisors = divisor.low, divisor.high
@@ -108,6 +112,7 @@ class Quotient(Atom):
 
 class Remainder(Atom):
     __slots__ = ()
+    FORM = "mod({}, {})"
 
     def interval(self, dividend: Term, divisor: Term) -> tuple[int, int]:
         return 0, min(divisor.high - 1, dividend.high) if dividend.low >= 0 else divisor.high - 1

@@ -16,9 +16,10 @@ _FUNCTIONS = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
 class Bitwise(Atom):
     __slots__ = ()
+    FORM = "{}({}, {})"
 
     def interval(self, operation: BitOperation, left: Term, right: Term) -> tuple[int, int]:
-        ends = [end if end >= 0 else ~end for one in (left, right) for end in (one.low, one.high)]
+        ends = [max(end, ~end) for term in (left, right) for end in (term.low, term.high)]
         most = (1 << max(ends).bit_length()) - 1
         natural = [term for term in (left, right) if term.low >= 0]
         if operation == "and" and natural:

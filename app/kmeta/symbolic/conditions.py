@@ -1,6 +1,6 @@
 """Conditions on terms. There is one comparison, "at least 0", joined by "all" and "any"."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from math import gcd
 from operator import and_, or_
@@ -44,6 +44,15 @@ class NotNegative(Condition):
         term: Term = self.operands[0]
         return term
 
+    def text(self, text_of: Callable[[Node], str]) -> str:
+        """With no negative weight on either side."""
+        larger = Term(0, tuple(part for part in self.term.parts if part[1] > 0))
+        smaller = larger - self.term
+        if not smaller.parts:
+            return f"{larger.text(text_of)} >= {smaller.constant}"
+        constant = smaller.constant
+        return f"{(smaller - constant).text(text_of)} <= {(larger - constant).text(text_of)}"
+
     def apply(self, value: Any) -> Any:
         return value >= 0
 
@@ -57,6 +66,9 @@ class NotNegative(Condition):
 class AllOf(Condition):
     __slots__ = ()
 
+    def text(self, text_of: Callable[[Node], str]) -> str:
+        return " and ".join(map(text_of, self.operands)) or "true"
+
     def apply(self, *values: Any) -> Any:
         return reduce(and_, values, True)
 
@@ -69,6 +81,9 @@ class AllOf(Condition):
 
 class AnyOf(Condition):
     __slots__ = ()
+
+    def text(self, text_of: Callable[[Node], str]) -> str:
+        return f"({' or '.join(map(text_of, self.operands))})" if self.operands else "false"
 
     def apply(self, *values: Any) -> Any:
         return reduce(or_, values, False)

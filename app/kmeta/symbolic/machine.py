@@ -28,9 +28,10 @@ class Overflow(Periodic):
     """A marked wrap of a term into the `period` values from `lowest`."""
 
     __slots__ = ()
+    FORM = "wrapped({})"
 
     def interval(self, term: Term, period: int, lowest: int) -> tuple[int, int]:
-        actual = _into(term, period, lowest)
+        actual = into_period(term, period, lowest)
         return actual.low, actual.high
 
     def apply(self, value: Any, period: int, lowest: int) -> Any:
@@ -41,7 +42,7 @@ class Overflow(Periodic):
         return term if is_inside else Overflow.of(term, period, lowest).term
 
     def facts(self) -> Sequence[Term]:
-        return both_ways(self.term - _into(*self.operands))
+        return both_ways(self.term - into_period(*self.operands))
 
 
 def limits(bits: int, is_signed: bool) -> tuple[int, int]:
@@ -65,10 +66,10 @@ def wrapped(term: Term, bits: int, is_signed: bool, *, is_marked: bool = False) 
     if is_marked:
         return Overflow.of(term, 1 << bits, lowest).term
     parts = ((atom, as_signed(weight, bits)) for atom, weight in term.parts)
-    return _into(weighted_sum(as_signed(term.constant, bits), parts), 1 << bits, lowest)
+    return into_period(weighted_sum(as_signed(term.constant, bits), parts), 1 << bits, lowest)
 
 
-def _into(term: Term, period: int, lowest: int) -> Term:
+def into_period(term: Term, period: int, lowest: int) -> Term:
     return modulus(term - lowest, period) + lowest
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from kmeta.symbolic.conditions import Condition
-from kmeta.symbolic.machine import Overflow
+from kmeta.symbolic.machine import Overflow, into_period
+from kmeta.symbolic.selection import Cell
 from kmeta.symbolic.terms import Atom, Node, Term, Variable, weighted_sum
 
 Symbolic = TypeVar("Symbolic", Term, Condition)
@@ -26,6 +27,10 @@ class Rewriting:
             return node.term
         operands = tuple(map(self._any, node.operands))
         return self.unchanged(node) if operands == node.operands else node.rebuilt(*operands)
+
+    def cell(self, cell: Cell) -> Cell:
+        result: Cell = self._any(cell)
+        return result
 
     @staticmethod
     def unchanged(node: Node) -> Any:
@@ -63,3 +68,13 @@ class AsMeant(Rewriting):
 
     def node(self, node: Node) -> Any:
         return self(node.operands[0]) if isinstance(node, Overflow) else super().node(node)
+
+
+class Unmarking(Rewriting):
+    """With the same values, but with each marked wrap taken as one that is meant."""
+
+    def node(self, node: Node) -> Any:
+        if isinstance(node, Overflow):
+            term, period, lowest = node.operands
+            return into_period(self(term), period, lowest)
+        return super().node(node)

@@ -1,6 +1,6 @@
 """A choice between two terms, of which the least and the greatest are cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from kmeta.symbolic.conditions import (
@@ -15,6 +15,9 @@ from kmeta.symbolic.conditions import (
 )
 from kmeta.symbolic.terms import ONE, ZERO, Atom, Term, Variable, weighted_sum
 
+# What a register or a lane holds: a truth value, or a number that is right modulo 2**bits.
+Cell = Term | Condition
+
 
 class Origin(Variable):
     """A variable that stands for where some memory lies, and which pointers count from."""
@@ -24,6 +27,7 @@ class Origin(Variable):
 
 class Select(Atom):
     __slots__ = ()
+    FORM = "({1} if {0} else {2})"
 
     def interval(self, condition: Condition, if_so: Term, if_not: Term) -> tuple[int, int]:
         (low, high), (other_low, other_high) = _given(condition, if_so), _given(~condition, if_not)
@@ -68,13 +72,13 @@ def select(condition: Condition, if_so: Term, if_not: Term) -> Term:
     return Select.of(condition, if_so, if_not).term
 
 
-def chosen(condition: Condition, if_so: Any, if_not: Any) -> Any:
-    """Between two terms, or between two conditions."""
-    choose: Callable[..., Any] = either if isinstance(if_so, Condition) else select
-    return choose(condition, if_so, if_not)
+def chosen(condition: Condition, if_so: Cell, if_not: Cell) -> Cell:
+    if isinstance(if_so, Condition) and isinstance(if_not, Condition):
+        return either(condition, if_so, if_not)
+    return select(condition, as_number(if_so), as_number(if_not))
 
 
-def as_number(value: Term | Condition) -> Term:
+def as_number(value: Cell) -> Term:
     """A condition counts as 1 or 0."""
     return select(value, ONE, ZERO) if isinstance(value, Condition) else value
 
@@ -95,17 +99,19 @@ def absolute(term: Term) -> Term:
     return select(not_negative(term), term, -term)
 
 
+def bounds_given(condition: Condition, term: Term) -> Iterator[tuple[Term, bool]]:
+    """Terms that bound this one where the condition holds, and whether each does from below."""
+    for part in condition.conjuncts:
+        if isinstance(part, NotNegative):
+            atom, weight = part.term.parts[-1]
+            factor, rest = divmod(term.weight_of(atom), weight)
+            if factor and not rest:
+                yield term.plus(part.term, -factor), factor > 0
+
+
 def _given(condition: Condition, term: Term) -> tuple[int, int]:
     """The term's interval where the condition holds."""
     low, high = term.low, term.high
-    for part in condition.conjuncts:
-        if not isinstance(part, NotNegative):
-            continue
-        atom, weight = part.term.parts[-1]
-        factor, rest = divmod(term.weight_of(atom), weight)
-        if factor and not rest:
-            others = term.plus(part.term, -factor)
-            low, high = (
-                (max(low, others.low), high) if factor > 0 else (low, min(high, others.high))
-            )
+    for bound, is_lower in bounds_given(condition, term):
+        low, high = (max(low, bound.low), high) if is_lower else (low, min(high, bound.high))
     return (low, high) if low <= high else (term.low, term.high)

@@ -17,6 +17,7 @@ class Lookup(Atom):
     """
 
     __slots__ = ()
+    FORM = "table_at({})"
 
     def interval(self, offset: Term, offsets: Numbers, values: Numbers) -> tuple[int, int]:
         reached = values[_place(offsets, offset.low) : _place(offsets, offset.high) + 1]
@@ -28,7 +29,8 @@ class Lookup(Atom):
         import numpy as np
 
         places = np.searchsorted(offsets, offset, side="right") - 1
-        return np.array(values, offset.dtype)[places.clip(0)]
+        is_wide = max(-min(values), max(values)).bit_length() > 62
+        return np.array(values, object if is_wide else offset.dtype)[places.clip(0)]
 
     def rebuilt(self, offset: Term, offsets: Numbers, values: Numbers) -> Term:
         return looked_up(offset, offsets, values)

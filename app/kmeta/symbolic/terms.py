@@ -8,11 +8,15 @@ variables, and most questions fold away on that alone, while the term is being b
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 from weakref import WeakValueDictionary
 
 from kmeta.core.limits import MAX_TERM_DEPTH
 
+# The most threads that see one value of a variable. A Triton program counts as a block.
+Sharing = Literal["thread", "block", "grid"]
+
+_SHOWN_DEPTH = 4
 _serials = count()
 _interned: "WeakValueDictionary[tuple[object, ...], Node]" = WeakValueDictionary()
 
@@ -24,7 +28,10 @@ class TooDeepError(Exception):
 class Node:
     """An atom or a condition. There is one of each, so `is` compares them."""
 
-    __slots__ = ("__weakref__", "depth", "operands", "serial", "variables")
+    __slots__ = ("__weakref__", "depth", "is_transparent", "operands", "serial", "variables")
+
+    # How it prints, with a place for each operand.
+    FORM: ClassVar[str]
 
     operands: tuple[Any, ...]
     variables: "frozenset[Variable]"
@@ -37,6 +44,8 @@ class Node:
         self.operands, self.serial = operands, next(_serials)
         inner = self.inner_nodes()
         self.variables = frozenset().union(*(node.variables for node in inner))
+        # Whether reasoning can see into all of it.
+        self.is_transparent: bool = all(node.is_transparent for node in inner)
         self.depth: int = 1 + max((node.depth for node in inner), default=0)
         if self.depth > MAX_TERM_DEPTH:
             raise TooDeepError
@@ -57,6 +66,13 @@ class Node:
             elif isinstance(operand, Node):
                 nodes.append(operand)
         return nodes
+
+    def text(self, text_of: "Callable[[Node], str]") -> str:
+        """`text_of` gives that of each node inside."""
+        return self.FORM.format(*(_operand_text(operand, text_of) for operand in self.operands))
+
+    def __repr__(self) -> str:
+        return _brief(self, _SHOWN_DEPTH)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).of, self.operands
@@ -102,14 +118,24 @@ class Variable(Atom):
     `loop_depth` counts the loops in which it may change from trip to trip.
     """
 
-    __slots__ = ("loop_depth", "unknown")
+    __slots__ = ("loop_depth", "name", "sharing", "unknown")
 
     def __init__(
-        self, low: int, high: int, unknown: Unknown | None = None, loop_depth: int = 0
+        self,
+        low: int,
+        high: int,
+        unknown: Unknown | None = None,
+        loop_depth: int = 0,
+        name: str = "",
+        sharing: Sharing = "thread",
     ) -> None:
         self.operands, self.serial, self.depth = (), next(_serials), 0
-        self.variables = frozenset([self])
+        self.variables, self.is_transparent = frozenset([self]), True
         self.low, self.high, self.unknown, self.loop_depth = low, high, unknown, loop_depth
+        self.name, self.sharing = name or ("index" if unknown is None else "unknown"), sharing
+
+    def text(self, text_of: Callable[[Node], str]) -> str:
+        return self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Variable, (self.low, self.high)
@@ -137,6 +163,10 @@ class Term:
         return frozenset().union(*(atom.variables for atom, _ in self.parts))
 
     @property
+    def is_transparent(self) -> bool:
+        return all(atom.is_transparent for atom, _ in self.parts)
+
+    @property
     def is_fixed(self) -> bool:
         return self.low == self.high
 
@@ -147,7 +177,7 @@ class Term:
         return self.parts[0][0] if is_lone else None
 
     def weight_of(self, atom: Atom) -> int:
-        return next((weight for one, weight in self.parts if one is atom), 0)
+        return next((weight for part, weight in self.parts if part is atom), 0)
 
     def without(self, atom: Atom) -> "Term":
         return Term(self.constant, tuple(part for part in self.parts if part[0] is not atom))
@@ -187,6 +217,19 @@ class Term:
     def __hash__(self) -> int:
         return hash((self.constant, self.parts))
 
+    def text(self, text_of: Callable[[Node], str]) -> str:
+        signed = [
+            (weight, text_of(atom) if abs(weight) == 1 else f"{abs(weight)}*{text_of(atom)}")
+            for atom, weight in self.parts
+        ]
+        if self.constant or not signed:
+            signed.append((self.constant, str(abs(self.constant))))
+        text = "".join(f" {'-' if sign < 0 else '+'} {part}" for sign, part in signed)
+        return ("-" if signed[0][0] < 0 else "") + text[3:]
+
+    def __repr__(self) -> str:
+        return self.text(repr)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return weighted_sum, (self.constant, self.parts)
 
@@ -201,9 +244,11 @@ def weighted_sum(constant: int, parts: Iterable[tuple[Atom, int]]) -> Term:
     return Term(constant, tuple(kept))
 
 
-def variable_below(extent: int, loop_depth: int = 0) -> Term:
+def variable_below(
+    extent: int, loop_depth: int = 0, name: str = "", sharing: Sharing = "thread"
+) -> Term:
     """A variable from 0 to `extent` - 1, or 0 where there is no other value."""
-    return Variable(0, extent - 1, None, loop_depth).term if extent > 1 else ZERO
+    return Variable(0, extent - 1, None, loop_depth, name, sharing).term if extent > 1 else ZERO
 
 
 def by_age(variables: Iterable[Variable]) -> list[Variable]:
@@ -211,12 +256,30 @@ def by_age(variables: Iterable[Variable]) -> list[Variable]:
     return sorted(variables, key=lambda variable: variable.serial)
 
 
-def nodes_under(root: Node) -> list[Node]:
+def nodes_under(*roots: Node | Term) -> list[Node]:
     """Each node once, the oldest first."""
-    found, waiting = {root}, [root]
+    waiting = [node for root in roots for node in nodes_in(root)]
+    found = set(waiting)
     while waiting:
         for node in waiting.pop().inner_nodes():
             if node not in found:
                 found.add(node)
                 waiting.append(node)
     return sorted(found, key=lambda node: node.serial)
+
+
+def nodes_in(subject: Node | Term) -> list[Node]:
+    return [atom for atom, _ in subject.parts] if isinstance(subject, Term) else [subject]
+
+
+def _operand_text(operand: object, text_of: Callable[[Node], str]) -> str:
+    if isinstance(operand, Term):
+        return operand.text(text_of)
+    return text_of(operand) if isinstance(operand, Node) else str(operand)
+
+
+def _brief(node: Node, depth: int) -> str:
+    """Written out in full, a term that shares its parts could take gigabytes."""
+    if not depth and node.operands:
+        return "…"
+    return node.text(lambda inner: _brief(inner, depth - 1))

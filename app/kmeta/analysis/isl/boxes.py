@@ -17,9 +17,10 @@ from math import gcd
 import islpy as isl
 
 from kmeta.analysis.expressions.sums import Expression, call, extreme, total, variable
-from kmeta.analysis.isl.translate import Space, coordinates, floor_of, greatest, least
+from kmeta.analysis.isl.translate import Space, floor_of, greatest, least
 from kmeta.analysis.nests.nest import AxisBox
 from kmeta.core.limits import MAX_TEXT_CHARS
+from kmeta.prover.isl.points import coordinates
 
 _INDEX = "the index"
 _Pieces = list[tuple[isl.Set, Expression]]

@@ -7,14 +7,12 @@ import islpy as isl
 from kmeta.analysis.expressions.guards import Guard
 from kmeta.analysis.expressions.sums import Expression, total, variable
 from kmeta.analysis.isl.boxes import axis_box
-from kmeta.analysis.isl.points import Polyhedron, piece_around, point_where
 from kmeta.analysis.isl.relations import read_relation
-from kmeta.analysis.isl.translate import Space, coordinates, greatest
+from kmeta.analysis.isl.translate import Space, greatest
 from kmeta.analysis.nests.nest import AxisBox, Indices, LoopRange
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MAX_AXES
-from kmeta.symbolic.conditions import Condition, all_of, equal
-from kmeta.symbolic.terms import Variable
+from kmeta.prover.isl.points import coordinates
 
 
 def solve_sum(terms: Sequence[tuple[int, int]], low: int, high: int) -> list[int] | None:
@@ -36,30 +34,6 @@ def worst_iteration(
         return None
     worst = failing.intersect(space.where([f"{space.text(excess)} = {most}"]))
     return dict(zip(space.names, coordinates(worst) or [], strict=True))
-
-
-def find_point(question: Condition, variables: Sequence[Variable]) -> list[int] | None:
-    """Values for the variables, at which the question holds."""
-    point = point_where(question)
-    return None if point is None else [point.get(one, one.low) for one in variables]
-
-
-def find_unreached(indices: Sequence[Variable], reaches: Sequence[Condition]) -> list[int] | None:
-    """Values of the indices at which no other variables can make any of the conditions hold.
-
-    Each point that is reached is taken away together with the whole piece around it.
-    """
-    left = Polyhedron(indices).points.to_set()
-    while (values := coordinates(left)) is not None:
-        there = all_of(equal(index.term, at) for index, at in zip(indices, values, strict=True))
-        for reach in reaches:
-            if (point := point_where(reach & there)) is not None:
-                point |= zip(indices, values, strict=True)
-                left = left.subtract(piece_around(reach, point, indices)).coalesce()
-                break
-        else:
-            return values
-    return None
 
 
 def nest_axis(loops: Sequence[LoopRange], indices: Sequence[Expression]) -> AxisBox:

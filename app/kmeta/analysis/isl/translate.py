@@ -56,15 +56,6 @@ def _integer(value: isl.Val) -> int | None:
     return int(value.to_str()) if value.is_int() else None
 
 
-def coordinates(points: isl.Set) -> list[int] | None:
-    """Some point of the set."""
-    point = points.sample_point()
-    if point.is_void():
-        return None
-    axes = range(points.dim(isl.dim_type.set))
-    return [int(point.get_coordinate_val(isl.dim_type.set, axis).to_str()) for axis in axes]
-
-
 def floor_of(function: isl.Aff, names: Sequence[str]) -> Expression:
     """The floor of a rational affine function whose first inputs are `names`."""
     denominator = function.get_denominator_val()

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from kmeta.analysis.layouts.elements import Elements
 from kmeta.analysis.layouts.sums import solve
-from kmeta.analysis.solver import Undecided, attempt
 from kmeta.core.layout import Layout
 from kmeta.core.memory import Apart, Same, Unknown, relate
 from kmeta.core.model import Maybe, Result
+from kmeta.prover.solver import GaveUp, attempt
 
 
 class OverlapWitness(Result):
@@ -51,7 +51,7 @@ def overlap(
         if isinstance(relation, Unknown):
             return OverlapResult(overlaps="unknown", reason=relation.reason)
         witness = attempt(partial(_between, view, other, relation))
-    if not isinstance(witness, Undecided):
+    if not isinstance(witness, GaveUp):
         return OverlapResult(overlaps="no" if witness is None else "yes", witness=witness)
     if needs_solver and witness.lacks_solver:
         raise witness.refusal

@@ -26,7 +26,7 @@ from kmeta.checking.triton.launches import (
 )
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.kinds.launch.model import Launch
-from kmeta.kinds.launch.rules import Usage, usage_of
+from kmeta.kinds.launch.tracing import Usage, usage_of
 from kmeta.operations.validation import ValidateResult
 
 # Inductor's own launcher goes round Triton's, so its kernels would not be seen.

@@ -8,7 +8,7 @@ from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.triton.launches import identity, launch_of, sources_of, surviving
 from kmeta.checking.triton.unwritten import Lineage, is_stale, mark_stale
 from kmeta.kinds.launch.model import Launch
-from kmeta.kinds.launch.rules import Usage, usage_of
+from kmeta.kinds.launch.tracing import Usage, usage_of
 
 
 class Recorder:

@@ -5,7 +5,7 @@ from typing import Any
 from weakref import finalize
 
 from kmeta.core.layout import Layout
-from kmeta.kinds.launch.lowering import may_share
+from kmeta.trace.regions import may_share
 
 # By the id of the memory's owner, for as long as that lives, so it outlasts one check.
 _stale: dict[int, list[Layout]] = {}

@@ -22,22 +22,28 @@ _TEST = re.compile(r"setp\.(eq|ne|lt|le|gt|ge)(u?)(?:\.ftz)?\.f32")
 _CONSTANT = re.compile(r"0[fF]([0-9a-fA-F]{8})")
 
 
-def is_followed(one: Instruction) -> bool:
-    if _SIZE.fullmatch(one.opcode):
-        return len(one.operands) == 2
-    is_test = _TEST.fullmatch(one.opcode) and len(one.operands) == 3 and len(one.results) == 1
-    return bool(is_test) and _LEAST_NORMAL <= _constant_of(one) <= _INFINITY
+def is_followed(instruction: Instruction) -> bool:
+    if _SIZE.fullmatch(instruction.opcode):
+        return len(instruction.operands) == 2
+    is_test = (
+        _TEST.fullmatch(instruction.opcode)
+        and len(instruction.operands) == 3
+        and len(instruction.results) == 1
+    )
+    return bool(is_test) and _LEAST_NORMAL <= _constant_of(instruction) <= _INFINITY
 
 
-def result_of(one: Instruction, bits: Term) -> Term | Condition:
+def result_of(instruction: Instruction, bits: Term) -> Term | Condition:
     size = modulus(bits, _SIGN)
-    if (test := _TEST.fullmatch(one.opcode)) is None:
-        return select(below(size, _LEAST_NORMAL), ZERO, size) if "ftz" in one.words else size
-    holds = machine.compared(cast(machine.Relation, test[1]), bits, Term(_constant_of(one)))
+    if (test := _TEST.fullmatch(instruction.opcode)) is None:
+        return (
+            select(below(size, _LEAST_NORMAL), ZERO, size) if "ftz" in instruction.words else size
+        )
+    holds = machine.compared(cast(machine.Relation, test[1]), bits, Term(_constant_of(instruction)))
     is_number = at_most(size, _INFINITY)
     return holds | ~is_number if test[2] else holds & is_number
 
 
-def _constant_of(one: Instruction) -> int:
-    found = _CONSTANT.fullmatch(one.operands[-1])
+def _constant_of(instruction: Instruction) -> int:
+    found = _CONSTANT.fullmatch(instruction.operands[-1])
     return int(found[1], 16) if found else 0

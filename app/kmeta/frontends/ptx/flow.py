@@ -1,47 +1,58 @@
-"""A function, cut down to the instructions and registers that bear on an address or a branch."""
+"""A function of PTX as blocks, and what each of its instructions reads and sets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from kmeta.core.budget import check_work
+from kmeta.frontends.common.blocks import Block, UnstructuredError
+from kmeta.frontends.common.effects import Effect
+from kmeta.frontends.common.flow import Flow
 from kmeta.frontends.ptx import floats
-from kmeta.frontends.ptx.blocks import Block, blocks_of
-from kmeta.frontends.ptx.instructions import NAME, Instruction, call_parts, may_touch_memory
+from kmeta.frontends.ptx.instructions import NAME, Instruction, call_parts
+from kmeta.frontends.ptx.opcodes import effect_of
 from kmeta.frontends.ptx.parser import Body
 
+_ASSERTION_FAILS = "__assertfail"
+_TRAPS = ("trap", "brkpt")
 # Their results are unknown, whatever their sources are.
 _NEVER_FOLLOWED = {"shfl", "vote", "match", "redux", "mma", "prmt", "lop3"}
 
 
-class Flow:
-    """`blocks` are in reverse post-order. `end` is where the function returns."""
-
+class PtxFlow(Flow[Instruction]):
     def __init__(self, body: Body) -> None:
-        self.body, self.end = body, Block()
-        self.blocks, loops = blocks_of(body, self.end)
-        returned = {one for slot in body.signature.results for one in body.slots[slot.name]}
-        self._slice(returned)
-        self._find_live(returned)
-        for loop in loops:
-            instructions = (one for block in loop.blocks for one in block.instructions)
-            loop.assigned = {result for one in instructions for result in self.results_of(one)}
+        self.body, end = body, Block[Instruction]()
+        returned = self._registers_of(slot.name for slot in body.signature.results)
+        super().__init__(_first_block(body, end), end, returned)
 
-    def results_of(self, instruction: Instruction) -> list[str]:
+    def bits_of(self, register: str) -> int:
+        return self.body.bits_of(register) or 64
+
+    def results_of(self, instruction: Instruction) -> Sequence[str]:
         if instruction.name != "call":
             return instruction.results
         return self._registers_of(call_parts(instruction)[0])
 
-    def _sources_of(self, instruction: Instruction) -> list[str]:
-        """Those that are read here: what is stored, and what goes into a float, is not."""
+    def sources_of(self, instruction: Instruction) -> Sequence[str]:
+        guard = [instruction.guard.lstrip("!")] if instruction.guard else []
+        return guard if _is_jump(instruction) else guard + self._operands_read(instruction)
+
+    def is_conditional(self, instruction: Instruction) -> bool:
+        return instruction.guard is not None
+
+    def is_step(self, instruction: Instruction) -> bool:
+        return may_touch_memory(instruction)
+
+    def may_not_return(self, instruction: Instruction) -> bool:
+        return instruction.name == "call"
+
+    def _operands_read(self, instruction: Instruction) -> list[str]:
+        """What is stored, and what goes into a float, is not."""
         if instruction.name == "call":
             return self._registers_of(call_parts(instruction)[2])
         if instruction.has_address:
             is_sized = instruction.name in ("cp", "wmma")
-            operands = (
-                one
-                for one in instruction.operands[bool(instruction.results) :]
-                if is_sized or one[0] == "["
-            )
-            return [name for one in operands if one[0] != "{" for name in NAME.findall(one)]
+            operands = instruction.operands[bool(instruction.results) :]
+            read = (text for text in operands if text[0] == "[" or (is_sized and text[0] != "{"))
+            return [name for text in read for name in NAME.findall(text)]
         if floats.is_followed(instruction):
             return instruction.sources
         is_float = any(of_type.letter == "f" for of_type in instruction.types)
@@ -50,47 +61,41 @@ class Flow:
     def _registers_of(self, slots: Iterable[str]) -> list[str]:
         return [register for slot in slots for register in self.body.slots.get(slot, [slot])]
 
-    def _slice(self, returned: set[str]) -> None:
-        """Drops each instruction that touches no memory, and feeds no address or branch."""
-        makers: dict[str, list[Instruction]] = {}
-        kept, waiting = set[Instruction](), list(returned)
-        for block in self.blocks:
-            waiting += _guard_of(block.jump)
-            for one in block.instructions:
-                for result in self.results_of(one):
-                    makers.setdefault(result, []).append(one)
-                if may_touch_memory(one):
-                    kept.add(one)
-                    waiting += self._sources_of(one) + _guard_of(one)
-        self.needed = set[str]()
-        while waiting:
-            if (register := waiting.pop()) not in self.needed:
-                self.needed.add(register)
-                for one in makers.get(register, []):
-                    kept.add(one)
-                    waiting += self._sources_of(one) + _guard_of(one)
-        for block in self.blocks:
-            block.instructions = [one for one in block.instructions if one in kept]
 
-    def _find_live(self, returned: set[str]) -> None:
-        overwritten: dict[Block, set[str]] = {}
-        for block in self.blocks:
-            block.live, overwritten[block] = set(_guard_of(block.jump)), set()
-            for one in reversed(block.instructions):
-                if one.guard is None:
-                    block.live.difference_update(self.results_of(one))
-                    overwritten[block].update(self.results_of(one))
-                block.live.update(self._sources_of(one), _guard_of(one))
-        self.end.live |= returned
-        waiting = list(self.blocks)
-        while waiting:
-            check_work()
-            block = waiting.pop()
-            later = set[str]().union(*(one.live for one in block.successors)) - overwritten[block]
-            if not later <= block.live:
-                block.live |= later
-                waiting += block.predecessors
+def may_touch_memory(instruction: Instruction) -> bool:
+    effect = effect_of(instruction)
+    return not (effect.is_harmless or effect is Effect.ORDERS or _is_jump(instruction))
 
 
-def _guard_of(instruction: Instruction | None) -> list[str]:
-    return [instruction.guard.lstrip("!")] if instruction and instruction.guard else []
+def aborts(instruction: Instruction) -> bool:
+    if instruction.name == "call":
+        return call_parts(instruction)[1] == _ASSERTION_FAILS
+    return instruction.name in _TRAPS
+
+
+def _is_jump(instruction: Instruction) -> bool:
+    return instruction.name in ("bra", "ret", "exit") or aborts(instruction)
+
+
+def _first_block(body: Body, end: Block[Instruction]) -> Block[Instruction]:
+    """Each return leads to `end`."""
+    instructions, labels = body.instructions, body.labels
+    starts = {0, len(instructions)}
+    for place, instruction in enumerate(instructions):
+        if instruction.name == "brx":
+            raise UnstructuredError(instruction, "kmeta does not follow a jump through a table")
+        if _is_jump(instruction):
+            starts.add(place + 1)
+        if instruction.name == "bra":
+            starts.add(labels[instruction.operands[0]])
+    ordered = sorted(starts)
+    blocks = {start: Block[Instruction]() for start in ordered[:-1]} | {len(instructions): end}
+    for start, stop in pairwise(ordered):
+        block, last = blocks[start], instructions[stop - 1]
+        block.instructions, block.following = instructions[start:stop], blocks[stop]
+        if _is_jump(last):
+            block.jump = block.instructions.pop()
+            block.following = block.following if last.guard else None
+            if last.name in ("bra", "ret"):
+                block.taken = blocks[labels[last.operands[0]]] if last.name == "bra" else end
+    return Block(following=blocks[0])

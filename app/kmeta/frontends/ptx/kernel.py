@@ -1,26 +1,30 @@
 """One kernel of a PTX text. Only its own body is parsed, and those of what it calls."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from kmeta.analysis.accesses.search import Search
+from kmeta.analysis.chips import sm_number
 from kmeta.core.errors import malformed
 from kmeta.core.text import quoted
 from kmeta.frontends import passing
-from kmeta.frontends.call import Call, Code, Mismatch, chosen_kernel
-from kmeta.frontends.ptx.blocks import UnstructuredError
+from kmeta.frontends.call import Call, Code, Mismatch, Passed, chosen_kernel
+from kmeta.frontends.common.blocks import UnstructuredError
+from kmeta.frontends.common.effects import Effect
+from kmeta.frontends.common.registers import Registers
 from kmeta.frontends.ptx.control import run_function
-from kmeta.frontends.ptx.flow import Flow
-from kmeta.frontends.ptx.instructions import may_touch_memory
-from kmeta.frontends.ptx.memory import READS
+from kmeta.frontends.ptx.declarations import Declaration
+from kmeta.frontends.ptx.flow import PtxFlow, may_touch_memory
 from kmeta.frontends.ptx.module import PtxModule
+from kmeta.frontends.ptx.opcodes import effect_of
 from kmeta.frontends.ptx.shared_memory import shared_memory_of
 from kmeta.frontends.ptx.sites import Sites
-from kmeta.frontends.ptx.state import State, Walk
+from kmeta.frontends.ptx.state import PtxWalk, Thread
 from kmeta.frontends.ptx.symbols import Symbols
-from kmeta.symbolic.access import Access, Site, Translation
+from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import FALSE, TRUE
+from kmeta.trace.steps import Step, Trace, unfollowed
 
 _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 
@@ -28,11 +32,11 @@ _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 class _Module(PtxModule):
     def __init__(self, original: str) -> None:
         super().__init__(original)
-        self._flows: dict[str, Flow] = {}
+        self._flows: dict[str, PtxFlow] = {}
 
-    def flow_of(self, name: str) -> Flow | None:
+    def flow_of(self, name: str) -> PtxFlow | None:
         if name in self.signatures and name not in self._flows:
-            self._flows[name] = Flow(self.body_of(name))
+            self._flows[name] = PtxFlow(self.body_of(name))
         return self._flows.get(name)
 
 
@@ -41,22 +45,16 @@ _module = lru_cache(maxsize=2)(_Module)
 
 
 class PtxCode(Code):
-    LIMITS = (
-        "The verdict is about the PTX, not the source. A function's local arrays count as one, and "
-        "so do the pieces of dynamic shared memory. Not checked: races, reads of unwritten memory, "
-        "and a wrong stride that still lands on elements. A device's limits are checked only if "
-        "you name one."
-    )
+    LANGUAGE = "ptx"
 
     def __init__(self, text: str, name: str | None) -> None:
         self._module = module = _module(text)
-        self.name = chosen_kernel(
-            [one.name for one in module.signatures.values() if one.is_kernel], name
-        )
+        kernels = [head.name for head in module.signatures.values() if head.is_kernel]
+        self.name = chosen_kernel(kernels, name)
         self._body = module.body_of(self.name)
         self._shared = shared_memory_of(module, self.name)
-        self.max_registers = self._body.signature.directives.get("maxnreg", [None])[0]
-        outermost = (one.places[-1][0] for one in self._body.instructions if one.places)
+        self.max_registers = next(iter(self._body.signature.directives.get("maxnreg", [])), None)
+        outermost = (inner.places[-1][0] for inner in self._body.instructions if inner.places)
         self._sites = Sites(module.files, next(outermost, None))
 
     def declared(self) -> dict[str, Any]:
@@ -68,48 +66,59 @@ class PtxCode(Code):
         }
 
     def mismatches(self, call: Call) -> Iterator[Mismatch]:
-        declared = self._body.signature.parameters
-        kinds = [(one.size_bytes, "value" if one.type_letter == "f" else None) for one in declared]
-        yield from passing.mismatches(kinds, call.arguments)
-        for parameter, argument in zip(declared, call.arguments, strict=False):
-            complaint = "has a descriptor, which only Triton takes" if argument.descriptor else None
-            if (
-                isinstance(argument.value, float)
-                and parameter.type_letter in "su"
-                and not parameter.is_array
-            ):
-                complaint = f"is {argument.value}, where the kernel takes an integer or a pointer"
-            if complaint and len(declared) == len(call.arguments):
-                yield Mismatch(argument.path, f"{quoted(argument.name)} {complaint}", argument.name)
+        declared, arguments = self._body.signature.parameters, self._as_declared(call).arguments
+        kinds = [
+            (item.size_bytes, "value" if item.type_letter == "f" else None) for item in declared
+        ]
+        yield from passing.mismatches(kinds, arguments)
+        if len(declared) == len(arguments):
+            for parameter, argument in zip(declared, arguments, strict=True):
+                if complaint := _complaint(parameter, argument):
+                    message = f"{quoted(argument.name)} {complaint}"
+                    yield Mismatch(argument.path, message, argument.name)
 
-    def translate(self, call: Call, search: Search) -> Translation:
+    def translate(self, call: Call, prover: Prover) -> Trace:
         if call.block is None:
             raise malformed("a launch of PTX needs a block", "/block")
-        module, accesses = self._module, list[Access]()
-        walk = Walk(
-            Symbols(self._body, module.variables, self._shared, call),
-            search,
-            self._sites,
-            module.flow_of,
+        module, steps = self._module, list[Step]()
+        symbols = Symbols(self._body, module.variables, self._shared, self._as_declared(call))
+        walk = PtxWalk(
+            prover=prover,
+            symbols=symbols,
+            sites=self._sites,
+            target_number=sm_number(module.text.target) or 0,
+            flow_of=module.flow_of,
         )
+        path = TRUE if all(call.grid + call.block) else FALSE
         try:
-            flow = Flow(self._body)
-            run_function(
-                State(walk, flow, accesses, {}, TRUE if all(call.grid + call.block) else FALSE)
-            )
+            flow = module.flow_of(self.name)
+            assert flow is not None
+            run_function(Thread(walk, flow, steps, Registers({}), path))
         except UnstructuredError as error:
-            return self.untranslated(
-                f"{error}, as at line {self._sites.of(error.instruction).line}"
-            )
-        return Translation(accesses, widening=_WIDENING)
+            line = self._sites.of(error.instruction).line
+            return self.untranslated(f"{error}, as at line {line}")
+        return Trace(steps, symbols.blocks, symbols.threads, widening=_WIDENING)
 
-    def untranslated(self, doubt: str) -> Translation:
+    def untranslated(self, reason: str) -> Trace:
         touching = [
-            one
-            for one in self._body.instructions
-            if may_touch_memory(one) and "param" not in one.words
+            (self._sites.of(instruction), effect_of(instruction) is not Effect.READS)
+            for instruction in self._body.instructions
+            if may_touch_memory(instruction) and "param" not in instruction.words
         ]
-        sites = [(self._sites.of(one), one.name not in READS) for one in touching] or [
-            (Site(0), True)
-        ]
-        return Translation([Access(site, is_write, TRUE, doubt=doubt) for site, is_write in sites])
+        return unfollowed(touching, reason)
+
+    def _as_declared(self, call: Call) -> Call:
+        """An integer for a float parameter is that number, and not those bits."""
+        arguments = list(call.arguments)
+        for place, parameter in enumerate(self._body.signature.parameters[: len(arguments)]):
+            value = arguments[place].value
+            if parameter.type_letter == "f" and not parameter.is_array and value is not None:
+                arguments[place] = replace(arguments[place], value=float(value))
+        return replace(call, arguments=arguments)
+
+
+def _complaint(parameter: Declaration, argument: Passed) -> str | None:
+    takes_integer = parameter.type_letter in "su" and not parameter.is_array
+    if isinstance(argument.value, float) and takes_integer:
+        return f"is {argument.value}, where the kernel takes an integer or a pointer"
+    return "has a descriptor, which only Triton takes" if argument.descriptor else None

@@ -1,206 +1,159 @@
 """Instructions that have an address."""
 
 import re
-from dataclasses import replace
 
-from kmeta.analysis.accesses.inside import inside
 from kmeta.core.text import quoted
-from kmeta.frontends.loading import loaded, untraced
-from kmeta.frontends.ptx.instructions import Instruction, ValueType, address_in, items_in
+from kmeta.frontends.common.effects import Effect
+from kmeta.frontends.common.loading import loaded, unknown_integer
+from kmeta.frontends.ptx.addresses import SPACES, address_of, spaces_of, touch
+from kmeta.frontends.ptx.instructions import Instruction, ValueType, items_in
 from kmeta.frontends.ptx.integers import in_register
-from kmeta.frontends.ptx.state import Cell, Handler, State
-from kmeta.symbolic import machine
-from kmeta.symbolic.access import Access, Region, regions_of
+from kmeta.frontends.ptx.opcodes import effect_of
+from kmeta.frontends.ptx.state import Handler, Results, Thread
 from kmeta.symbolic.arithmetic import product
-from kmeta.symbolic.conditions import FALSE, TRUE, Condition, below, equal
+from kmeta.symbolic.conditions import TRUE, below
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.terms import ZERO, Term, variable_below
+from kmeta.trace.regions import pointees
 
-# Compilers wrap on purpose, so a wrap is a mistake only in an array that 32 bits cannot span.
-_LEAST_WRAPPING_BYTES = 1 << 31
-_SPACES = {
-    "global": "global",
-    "const": "global",
-    "shared": "local",
-    "local": "private",
-    "param": "private",
-}
-_REMEDIES = {
-    "global": "check its guard, the grid, and the sizes and strides that are passed",
-    "local": "check the array's size against the block",
-    "private": "check the index against the size of the array",
-}
-_DYNAMIC_REMEDY = "check dynamic_shared_bytes, which counts bytes and not elements"
+_SHARED, _GLOBAL, _BETWEEN_THREADS = ("shared",), ("global",), ("global", "shared")
+_ORDERED = {"relaxed", "acquire", "release", "acq_rel", "mmio"}
+# Up to this target, ldmatrix needs an address even from the lanes that name no row.
+_LAST_TARGET_WITH_ALL_LANES = 75
+_MATRIX_ROW_BYTES = 16
 
 
-def _spaces_of(one: Instruction) -> list[str]:
-    words = (word.partition("::")[0] for word in one.opcode.split("."))
-    return [word for word in words if word in _SPACES]
+def _size_bytes(instruction: Instruction) -> int:
+    return max(instruction.type_at().bits * instruction.lanes // 8, 1)
 
 
-def _address(one: Instruction, state: State, operand: str, space: str | None) -> tuple[Term, int]:
-    """With the bits in which it is worked out."""
-    if (found := address_in(operand)) is None:
-        raise one.refusal(f"has {quoted(operand)} for an address")
-    bits, symbols = state.flow.body.bits_of(found[0]) or 64, state.walk.symbols
-    address = state.term(one, found[0], max(bits, 8)) + found[1]
-    is_bare = not any(isinstance(variable, Region) for variable in address.variables)
-    if space == "shared" and is_bare and not symbols.names_shared_memory:
-        # Halide names no array, and counts from 0.
-        address += symbols.dynamic_shared("dynamic shared memory").pointer
-    return address, max(bits, 8)
+def _reach_of(instruction: Instruction) -> tuple[str, ...]:
+    name, words = instruction.name, instruction.words
+    if "mbarrier" in instruction.opcode:
+        return _SHARED
+    is_atomic = name in ("atom", "red")
+    if name == "ldu" or "nc" in words or (is_atomic and instruction.lanes > 1):
+        return _GLOBAL
+    return _BETWEEN_THREADS if is_atomic or words & _ORDERED else SPACES
 
 
-def _touch(
-    one: Instruction,
-    state: State,
-    operand: str,
-    size_bytes: Term,
-    alignment_bytes: int,
-    *,
-    is_write: bool,
-    space_place: int = 0,
-    moved: Term = ZERO,
-    when: Condition = TRUE,
-) -> Term:
-    """Records the access, and gives its address."""
-    space = [*_spaces_of(one), None, None][space_place]
-    address, bits = _address(one, state, operand, space)
-    if state.accesses is None:
-        return address
-    symbols = state.walk.symbols
-    for which, region, offset in regions_of(address + moved):
-        guard = state.path & when & which
-        if region is None or (space and _SPACES[space] != region.layout.memory.space):
-            doubt = (
-                untraced(offset)
-                if region is None
-                else f"{quoted(region.name)} is not in {space} memory"
-            )
-            replace(state, path=guard).doubt(one, doubt, is_write=is_write)
-            continue
-        offset = machine.wrapped(offset, bits, is_signed=True)
-        is_within = offset.is_fixed and 0 <= offset.low <= region.layout.elements - size_bytes.high
-        if region in symbols.parameters and is_within and not is_write:
-            continue
-        meant, wraps, layout = state.walk.as_meant(offset), FALSE, region.layout
-        if layout.end_offset - layout.begin_offset >= _LEAST_WRAPPING_BYTES and meant != offset:
-            wraps = ~equal(offset, meant) & inside(layout, meant, size_bytes)
-        is_dynamic = region.path == "/dynamic_shared_bytes"
-        access = Access(
-            state.site(one),
-            is_write,
-            guard,
-            region,
-            offset=offset,
-            size_bytes=size_bytes,
-            alignment_bytes=alignment_bytes,
-            is_atomic=one.name in ("atom", "red"),
-            wraps=wraps,
-            meant_offset=meant,
-            coordinates={"block": symbols.blocks, "thread": symbols.threads, "trips": state.trips},
-            remedy=_DYNAMIC_REMEDY if is_dynamic else _REMEDIES[layout.memory.space],
-        )
-        state.accesses.append(access)
-    return address
-
-
-def _size_bytes(one: Instruction) -> int:
-    return max(one.type_at().bits * one.lanes // 8, 1)
-
-
-def _load(one: Instruction, state: State) -> dict[str, Cell]:
-    results, operand = one.expect(2, 3)[:2]
-    of_type, size_bytes = one.type_at(), _size_bytes(one)
-    address = _touch(one, state, operand, Term(size_bytes), size_bytes, is_write=False)
+def _load(load: Instruction, thread: Thread) -> Results:
+    results, operand = load.expect(2, 3)[:2]
+    of_type, size_bytes = load.type_at(), _size_bytes(load)
+    address = address_of(load, thread, operand)
+    touch(
+        load, thread, address, Term(size_bytes), size_bytes, is_write=False, reaches=_reach_of(load)
+    )
     if not of_type.is_integer or of_type.bits < 8:
-        return state.unknown_results(one, "the float that is loaded")
-    return {
-        name: in_register(
-            state, name, _value(state, address + place * of_type.bits // 8, of_type), of_type
-        )
-        for place, name in enumerate(items_in(results))
-        if name in state.flow.needed
-    }
+        return thread.unknown_results(load, "the float that is loaded")
+    cells: Results = {}
+    for place, name in enumerate(items_in(results)):
+        if name in thread.flow.needed:
+            value = _value(load, thread, address.term + place * of_type.bits // 8, of_type.bits)
+            cells[name] = in_register(thread, name, value, of_type)
+    return cells
 
 
-def _value(state: State, address: Term, of_type: ValueType) -> Term:
-    [(when, region, offset), *_] = [*regions_of(address), (TRUE, None, address)]
-    if when is TRUE and region is not None and (block := state.walk.symbols.parameters.get(region)):
-        return block.read(offset, of_type.bits // 8, state.unknown(of_type.bits, block.why))
-    return loaded(address, of_type.bits, state.walk.loop_depth)
+def _value(load: Instruction, thread: Thread, address: Term, bits: int) -> Term:
+    depth = thread.walk.loop_depth
+    for when, region, offset, _ in pointees(address):
+        if when is TRUE and region and (block := thread.walk.symbols.parameters.get(region)):
+            return block.read(offset, bits // 8, unknown_integer(bits, block.why, depth))
+    if load.words & {"volatile", *_ORDERED}:
+        # Such a load is how a kernel waits for the host, or for another kernel.
+        return unknown_integer(bits, thread.why(load, "the volatile load"), depth)
+    return loaded(address, bits, depth)
 
 
-def _write(one: Instruction, state: State) -> dict[str, Cell]:
+def _write(write: Instruction, thread: Thread) -> Results:
     """A store, an atomic, or an operation on a barrier in memory."""
-    addresses = [operand for operand in one.operands if operand.startswith("[")]
-    if len(addresses) != 1 or "bulk" in one.words:
-        return unknown_access(one, state)
-    size_bytes = 8 if "mbarrier" in one.opcode else _size_bytes(one)
-    _touch(one, state, addresses[0], Term(size_bytes), size_bytes, is_write=True)
-    return state.unknown_results(one)
+    addresses = [operand for operand in write.operands if operand.startswith("[")]
+    if len(addresses) != 1 or "bulk" in write.words:
+        return unknown_access(write, thread)
+    size_bytes = 8 if "mbarrier" in write.opcode else _size_bytes(write)
+    address, reaches = address_of(write, thread, addresses[0]), _reach_of(write)
+    touch(write, thread, address, Term(size_bytes), size_bytes, is_write=True, reaches=reaches)
+    return thread.unknown_results(write)
 
 
-def _copy(one: Instruction, state: State) -> dict[str, Cell]:
+def _copy(copy: Instruction, thread: Thread) -> Results:
     """cp.async, which may read fewer bytes than it writes, or none."""
-    if "mbarrier" in one.words and "bulk" not in one.words:
-        return _write(one, state)
-    if _spaces_of(one) != ["shared", "global"] or one.words & {"bulk", "reduce"}:
-        return unknown_access(one, state)
-    target, source, count, *more = one.expect(3, 4, 5)
-    size = read_bytes = state.term(one, count, 32)
+    if "mbarrier" in copy.words and "bulk" not in copy.words:
+        return _write(copy, thread)
+    if spaces_of(copy) != ["shared", "global"] or copy.words & {"bulk", "reduce"}:
+        return unknown_access(copy, thread)
+    target, source, count, *more = copy.expect(3, 4, 5)
+    size = read_bytes = thread.term(copy, count, 32)
     if size not in (Term(4), Term(8), Term(16)):
-        raise one.refusal("should copy 4, 8 or 16 bytes")
-    if more := more[: len(more) - ("L2::cache_hint" in one.words)]:
-        if state.flow.body.bits_of(more[0].lstrip("!")) == 1:
-            read_bytes = select(state.condition(one, more[0]), ZERO, size)
+        raise copy.refusal("should copy 4, 8 or 16 bytes")
+    if more := more[: len(more) - ("L2::cache_hint" in copy.words)]:
+        if thread.flow.body.bits_of(more[0].lstrip("!")) == 1:
+            read_bytes = select(thread.condition(copy, more[0]), ZERO, size)
         else:
-            read_bytes = state.read(one, more[0], ValueType("u", 32))
-    _touch(one, state, source, read_bytes, size.low, is_write=False, space_place=1)
-    _touch(one, state, target, size, size.low, is_write=True)
+            read_bytes = thread.read(copy, more[0], ValueType("u", 32))
+    if read_bytes.high > size.low:
+        reason = f"it may read more than the {size.low} bytes that it copies, which is undefined"
+        thread.doubt(copy, reason, below(size, read_bytes), is_write=False)
+    touch(copy, thread, address_of(copy, thread, source, 1), read_bytes, size.low, is_write=False)
+    touch(copy, thread, address_of(copy, thread, target), size, size.low, is_write=True)
     return {}
 
 
-def _matrix_rows(one: Instruction, state: State) -> dict[str, Cell]:
-    """ldmatrix and stmatrix: eight lanes for each matrix name a row of 16 bytes."""
-    count = next((count for count in (1, 2, 4) if f"x{count}" in one.words), None)
-    if count is None or "m8n8" not in one.words:
-        return unknown_access(one, state)
-    is_write, names_row = one.name == "stmatrix", below(state.walk.symbols.lane, 8 * count)
-    _touch(one, state, one.expect(2)[not is_write], Term(16), 16, is_write=is_write, when=names_row)
-    return state.unknown_results(one)
-
-
-def _fragment(one: Instruction, state: State) -> dict[str, Cell]:
-    """wmma's loads and stores, which cover rows that lie a stride apart."""
-    shape = re.search(r"\.m(\d{1,2})n(\d{1,2})k(\d{1,3})\b", one.opcode)
-    if shape is None or not one.types or one.type_at().bits < 8:
-        return unknown_access(one, state)
-    m, n, k = map(int, shape.groups())
-    rows, columns = (m, k) if "a" in one.words else (k, n) if "b" in one.words else (m, n)
-    rows, columns = (columns, rows) if "col" in one.words else (rows, columns)
-    is_write, item_bytes, operands = "store" in one.words, one.type_at().bits // 8, one.expect(2, 3)
-    stride = state.read(one, operands[2], ValueType("s", 32)) if operands[2:] else Term(columns)
-    moved = product(variable_below(rows), stride) * item_bytes
-    _touch(
-        one,
-        state,
-        operands[not is_write],
-        Term(columns * item_bytes),
-        16,
+def _matrix_rows(move: Instruction, thread: Thread) -> Results:
+    """ldmatrix and stmatrix: eight lanes for each matrix name a row."""
+    count = next((count for count in (1, 2, 4) if f"x{count}" in move.words), None)
+    if count is None or "m8n8" not in move.words:
+        return unknown_access(move, thread)
+    is_write, names_row = move.name == "stmatrix", below(thread.walk.symbols.lane, 8 * count)
+    touch(
+        move,
+        thread,
+        address_of(move, thread, move.expect(2)[not is_write]),
+        Term(_MATRIX_ROW_BYTES),
+        _MATRIX_ROW_BYTES,
         is_write=is_write,
-        moved=moved,
+        when=TRUE if thread.walk.target_number <= _LAST_TARGET_WITH_ALL_LANES else names_row,
+        reaches=_SHARED,
     )
-    return state.unknown_results(one)
+    return thread.unknown_results(move)
 
 
-def unknown_access(one: Instruction, state: State) -> dict[str, Cell]:
-    doubt = f"kmeta does not follow {quoted(one.opcode)}, which may touch memory"
-    state.doubt(one, doubt, is_write=one.name not in READS)
-    return state.unknown_results(one)
+def _fragment(move: Instruction, thread: Thread) -> Results:
+    """wmma's loads and stores, which cover rows that lie a stride apart."""
+    shape = re.search(r"\.m(\d{1,2})n(\d{1,2})k(\d{1,3})\b", move.opcode)
+    if shape is None or not move.types or move.type_at().bits < 8:
+        return unknown_access(move, thread)
+    (m, n, k), words = map(int, shape.groups()), move.words
+    rows, columns = (m, k) if "a" in words else (k, n) if "b" in words else (m, n)
+    rows, columns = (columns, rows) if "col" in words else (rows, columns)
+    is_write, item_bytes, operands = "store" in words, move.type_at().bits // 8, move.expect(2, 3)
+    stride = thread.read(move, operands[2], ValueType("s", 32)) if operands[2:] else Term(columns)
+    start = address_of(move, thread, operands[not is_write])
+    row = start.term + product(variable_below(rows, name="row"), stride) * item_bytes
+    # Each row is aligned to what one thread holds, and no load is wider than a matrix's row.
+    fragment_bytes = len(items_in(operands[is_write])) * max(item_bytes, 4)
+    alignment_bytes = min(fragment_bytes & -fragment_bytes, _MATRIX_ROW_BYTES) or item_bytes
+    touch(
+        move,
+        thread,
+        start._replace(term=row),
+        Term(columns * item_bytes),
+        alignment_bytes,
+        is_write=is_write,
+        reaches=_BETWEEN_THREADS,
+    )
+    return thread.unknown_results(move)
 
 
-READS = {"ld", "ldu", "ldmatrix", "tex", "tld4", "txq", "suld", "suq"}
+def unknown_access(instruction: Instruction, thread: Thread) -> Results:
+    reason = f"kmeta does not follow {quoted(instruction.opcode)}, which may touch memory"
+    if (effect := effect_of(instruction)) in (Effect.READS, Effect.WRITES):
+        thread.doubt(instruction, reason, is_write=effect is Effect.WRITES)
+    else:
+        thread.doubt_all(instruction, reason)
+    return thread.unknown_results(instruction)
+
+
 HANDLERS: dict[str, Handler] = {
     "ld": _load,
     "ldu": _load,
@@ -209,6 +162,4 @@ HANDLERS: dict[str, Handler] = {
     "ldmatrix": _matrix_rows,
     "stmatrix": _matrix_rows,
     "wmma": _fragment,
-    # A prefetch of a bad address does nothing.
-    **dict.fromkeys(("prefetch", "prefetchu"), lambda one, state: {}),
 }

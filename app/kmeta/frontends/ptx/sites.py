@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kmeta.frontends.ptx.instructions import Instruction
-from kmeta.symbolic.access import Site
+from kmeta.trace.steps import Site
 
 
 class Sites(NamedTuple):
@@ -18,7 +18,7 @@ class Sites(NamedTuple):
         Code with no source lines is reported at its line in the PTX.
         """
         chain = (instruction, *reversed(calls))
-        places = [place for one in chain for place in one.places if place[1]]
+        places = [place for link in chain for place in link.places if place[1]]
         own = (place for place in places if place[0] == self.own_file)
         number = (chain[-1].position << 32) + instruction.position
         if (place := next(own, places[0] if places else None)) is None:

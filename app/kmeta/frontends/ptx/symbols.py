@@ -7,18 +7,25 @@ from kmeta.core.layout import Layout
 from kmeta.core.memory import AddressSpace, Memory
 from kmeta.core.symbols import bare_name
 from kmeta.frontends.call import Call
+from kmeta.frontends.ptx.declarations import Declaration
 from kmeta.frontends.ptx.parameters import ParameterBytes
 from kmeta.frontends.ptx.parser import Body
-from kmeta.frontends.ptx.shared_memory import SharedMemory
-from kmeta.frontends.ptx.signatures import Declaration
-from kmeta.symbolic.access import Region
+from kmeta.frontends.ptx.shared_memory import SHARED_ALIGNMENT_BYTES, SharedMemory
 from kmeta.symbolic.arithmetic import floor, modulus
-from kmeta.symbolic.terms import Term, variable_below
+from kmeta.symbolic.terms import ZERO, Term, variable_below
+from kmeta.trace.regions import Region, Window, pointees
+from kmeta.trace.steps import block_numbers
 
-_WARP_THREADS = 32
-# Whatever it declares, dynamic shared memory starts at a multiple of this.
-_SHARED_ALIGNMENT_BYTES = 16
-_SPACES: dict[str, AddressSpace] = {"shared": "local", "local": "private"}
+WARP_THREADS = 32
+
+_PARAMETER_ALIGNMENT_BYTES, _MOST_ALIGNMENT_BYTES = 16, 1_024
+_ADDRESS_SPACES: dict[str, AddressSpace] = {
+    "global": "global",
+    "const": "global",
+    "shared": "local",
+    "local": "private",
+    "param": "private",
+}
 
 Variables = Mapping[str, tuple[str, Declaration]]
 
@@ -28,63 +35,81 @@ class Symbols:
         self, kernel: Body, module_variables: Variables, shared: SharedMemory, call: Call
     ) -> None:
         assert call.block is not None
-        self.blocks = [variable_below(extent) for extent in call.grid]
-        self.threads = [variable_below(extent) for extent in call.block]
-        self.lane = modulus(
-            sum((self.threads[axis] * prod(call.block[:axis]) for axis in (1, 2)), self.threads[0]),
-            _WARP_THREADS,
+        self.blocks = block_numbers(call.grid, "block")
+        self.threads = [
+            variable_below(extent, name=f"thread_{axis}")
+            for axis, extent in zip("xyz", call.block, strict=True)
+        ]
+        thread_number = sum(
+            (self.threads[axis] * prod(call.block[:axis]) for axis in range(3)), ZERO
         )
-        self._special = self._special_registers(call)
-        self._module_variables, self._dynamic_bytes = module_variables, call.dynamic_shared_bytes
-        self._regions: dict[object, Region] = {}
-        self._shared = shared
+        self.lane = modulus(thread_number, WARP_THREADS)
+        self.names_shared_memory = shared.is_named
         self.parameters: dict[Region, ParameterBytes] = {}
+        # The function that each frame belongs to, unless that is the kernel.
+        self.frame_owners: dict[Region, str] = {}
+        self._special = self._special_registers(call)
+        self._kernel, self._module_variables, self._shared = kernel, module_variables, shared
+        self._dynamic_bytes = call.dynamic_shared_bytes
+        self._regions, self._own_parameters = call.variables, dict[str, Region]()
+        self._declarations: dict[Region, Declaration] = {}
+        self._windows = {space: Window(space) for space in _ADDRESS_SPACES if space != "global"}
         for declared, argument in zip(kernel.signature.parameters, call.arguments, strict=True):
             size_bytes = declared.size_bytes or 0
             region = _region(
-                argument.name, size_bytes, "private", _SHARED_ALIGNMENT_BYTES, argument.path
+                argument.name, size_bytes, "param", _PARAMETER_ALIGNMENT_BYTES, argument.path
             )
-            self._regions[kernel.signature.name, declared.name] = region
+            self._own_parameters[declared.name] = region
             self.parameters[region] = ParameterBytes(argument, size_bytes)
-        self.names_shared_memory = shared.is_named
 
     def value_of(self, name: str, body: Body) -> Term | None:
         if name in self._special:
             return self._special[name]
-        if (region := self._regions.get((body.signature.name, name))) is not None:
-            return region.pointer
+        if body is self._kernel and name in self._own_parameters:
+            return self._own_parameters[name].pointer
         if (found := body.variables.get(name) or self._module_variables.get(name)) is None:
             return None
         space, declared = found
         if declared.size_bytes is None:
-            return (
-                self.dynamic_shared(bare_name(declared.name)).pointer if space == "shared" else None
-            )
+            is_dynamic = space == "shared"
+            return self.dynamic_shared(bare_name(declared.name)).pointer if is_dynamic else None
         key = (body.signature.name if name in body.variables else None, name)
         if key not in self._regions:
-            alignment = declared.alignment_bytes
-            if key in self._shared.arrays:
-                alignment = self._shared.arrays[key].alignment_bytes
+            placed = self._shared.arrays.get(key, declared)
             label = "the frame" if space == "local" else bare_name(declared.name)
-            self._regions[key] = _region(
-                label, declared.size_bytes, _SPACES.get(space, "global"), alignment
-            )
-        return self._regions[key].pointer
+            self._regions[key] = _region(label, declared.size_bytes, space, placed.alignment_bytes)
+        region = self._regions[key]
+        self._declarations[region] = declared
+        if space == "local" and key[0] is not None and body is not self._kernel:
+            self.frame_owners[region] = key[0]
+        return region.pointer
 
     def dynamic_shared(self, name: str) -> Region:
         """All such arrays start at one place."""
-        key = "dynamic", name
+        key = "dynamic shared memory", name
         if key not in self._regions:
             self._regions[key] = _region(
-                name, self._dynamic_bytes, "local", _SHARED_ALIGNMENT_BYTES, "/dynamic_shared_bytes"
+                name, self._dynamic_bytes, "shared", SHARED_ALIGNMENT_BYTES, "/dynamic_shared_bytes"
             )
         return self._regions[key]
+
+    def window_of(self, space: str) -> Term:
+        return self._windows[space].start if space in self._windows else ZERO
+
+    def as_generic(self, address: Term) -> Term:
+        """Of an address that counts from one variable."""
+        region = next(pointees(address)).region
+        return address if region is None else address + self.window_of(region.space)
+
+    def initial_bytes(self, region: Region) -> bytes | None:
+        declared = self._declarations.get(region)
+        return None if declared is None else declared.initial
 
     def _special_registers(self, call: Call) -> dict[str, Term]:
         assert call.block is not None
         special = {
             "%laneid": self.lane,
-            "WARP_SZ": Term(_WARP_THREADS),
+            "WARP_SZ": Term(WARP_THREADS),
             "%dynamic_smem_size": Term(call.dynamic_shared_bytes),
         }
         for axis, letter in enumerate("xyz"):
@@ -104,14 +129,16 @@ class Symbols:
 
 
 def _region(
-    name: str, size_bytes: int, space: AddressSpace, alignment_bytes: int, path: str = "/code"
+    name: str, size_bytes: int, space: str, alignment_bytes: int, path: str = "/code"
 ) -> Region:
-    layout = Layout(1, [0], [size_bytes], [1], "last", memory=Memory(space=space))
-    address_bits = 64 if space == "global" else 32
-    return Region(
+    layout = Layout(1, [0], [size_bytes], [1], "last", memory=Memory(space=_ADDRESS_SPACES[space]))
+    region = Region(
         name,
         layout,
         path=path,
-        alignment_bytes=min(alignment_bytes, 1_024),
-        address_bits=address_bits,
+        alignment_bytes=min(alignment_bytes, _MOST_ALIGNMENT_BYTES),
+        space=space,
+        is_read_only=space in ("const", "param"),
     )
+    region.contents.may_change = space in ("shared", "local")
+    return region

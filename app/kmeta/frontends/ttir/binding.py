@@ -1,4 +1,4 @@
-"""Binding a launch's arguments to the parameters of the IR, by position."""
+"""Binding a launch's arguments to the parameters of the IR, by name or by position."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,7 +32,18 @@ def grouped(parameters: Sequence[Parameter], ranks: Sequence[int]) -> list[Seque
 
 
 def descriptor_ranks(arguments: Sequence[Passed]) -> list[int]:
-    return [0 if one.descriptor is None else len(one.descriptor.shape) for one in arguments]
+    return [len(passed.descriptor.shape) if passed.descriptor else 0 for passed in arguments]
+
+
+def by_name(parameters: Sequence[Parameter], arguments: Sequence[Passed]) -> list[Passed] | None:
+    """In the parameters' order. None unless their names are exactly the parameters'."""
+    left, ordered, rest = {argument.name: argument for argument in arguments}, [], parameters
+    while rest:
+        if (argument := left.pop(rest[0].name[1:], None)) is None:
+            return None
+        ordered.append(argument)
+        _, rest = grouped(rest, descriptor_ranks([argument]))
+    return ordered if len(ordered) == len(arguments) else None
 
 
 def mismatches(parameters: Sequence[Parameter], arguments: Sequence[Passed]) -> Iterator[Mismatch]:

@@ -1,6 +1,7 @@
 """Running blocks: branches, early returns, calls, and ops that are not known."""
 
 import re
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -8,14 +9,16 @@ from graphlib import CycleError, TopologicalSorter
 from kmeta.core.budget import check_work
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
-from kmeta.frontends.ttir import integers, loops, memory, reductions, shapes
-from kmeta.frontends.ttir.hints import doubt_false_hint
+from kmeta.frontends.common.effects import Effect
+from kmeta.frontends.ttir import descriptors, hints, integers, loops, memory, reductions, shapes
+from kmeta.frontends.ttir.opcodes import effect_of
 from kmeta.frontends.ttir.parser import read_parameters
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import VALUE, Block, Op, Parameter, split_outside_brackets
 from kmeta.frontends.ttir.types import BOOL
-from kmeta.frontends.ttir.values import Descriptor, Tensor, Value, chosen_value, constant
+from kmeta.frontends.ttir.values import Value, chosen_value, constant
 from kmeta.symbolic.conditions import TRUE, Condition, any_path
+from kmeta.trace.steps import Abort
 
 _TERMINATORS = {
     "tt.return",
@@ -26,8 +29,6 @@ _TERMINATORS = {
     "tt.reduce.return",
     "tt.scan.return",
 }
-# They may take a pointer, and do nothing with it.
-_HARMLESS = {"tt.print", "ub.poison", "llvm.mlir.undef"}
 _SUCCESSOR = re.compile(r"(\^\w+)(?:\(([^)]*)\))?")
 _SYMBOL = r'@(?:"(\d+)"|([\w.$]+))'
 
@@ -55,8 +56,7 @@ def run_block(block: Block, scope: Scope) -> Op | None:
                 raise op.refusal("is not the last op of its block")
             return op
         results = _HANDLERS.get(op.name, _unknown)(op, scope)
-        scope.define(op, op.results, results)
-        doubt_false_hint(op, results, scope)
+        scope.define(op, op.results, hints.with_promises(op, results, scope))
     return None
 
 
@@ -65,12 +65,12 @@ def run_function(function: Op, arguments: Sequence[Value], caller: Scope) -> lis
     if len(function.regions) != 1:
         raise function.refusal("should have one body")
     [blocks] = function.regions
-    scope = replace(caller, values={}, nesting=caller.nesting + 1)
-    scope.define(function, [one.name for one in parameters_of(function)], arguments)
+    scope = replace(caller, values=ChainMap(), nesting=caller.nesting + 1)
+    scope.define(function, [parameter.name for parameter in parameters_of(function)], arguments)
     try:
         in_order = _in_order(function, blocks)
     except CycleError:
-        scope.doubt(function, "its blocks form a loop, which kmeta does not follow")
+        scope.doubt_all(function, "its blocks form a loop, which kmeta does not follow")
         return []
     arrivals: dict[str, list[Arrival]] = {blocks[0].label: [(scope.path, [])]}
     returns: list[Arrival] = []
@@ -106,7 +106,7 @@ def _in_order(function: Op, blocks: list[Block]) -> list[Block]:
 def _branches(op: Op, scope: Scope) -> list[tuple[str, Arrival]]:
     conditions = [TRUE] if op.name == "cf.br" else []
     if op.name == "cf.cond_br":
-        condition = scope.tensor(op, op.part(r"^(%\S+),", "a condition")[1], BOOL).at()
+        condition = scope.tensor(op, op.part(r"^(%\S+),", "a condition")[1], BOOL).truth_at()
         conditions = [condition, ~condition]
     successors = _SUCCESSOR.findall(op.text)
     if len(successors) != len(conditions):
@@ -128,9 +128,9 @@ def _merged(op: Op, ways: Sequence[Arrival], scope: Scope) -> list[Value]:
 
 
 def _if(op: Op, scope: Scope) -> list[Value]:
-    if not op.operands or len(op.regions) not in (1, 2) or any(len(one) != 1 for one in op.regions):
+    if not op.operands or len(op.regions) not in (1, 2) or any(len(arm) != 1 for arm in op.regions):
         raise op.refusal("should have a condition, and one or two blocks")
-    condition = scope.tensor(op, op.operands[0], BOOL).at()
+    condition = scope.tensor(op, op.operands[0], BOOL).truth_at()
     ways = [
         (when, loops.yielded(region[0], scope.inner(when)))
         for when, region in zip((condition, ~condition), op.regions, strict=False)
@@ -141,37 +141,46 @@ def _if(op: Op, scope: Scope) -> list[Value]:
 def _call(op: Op, scope: Scope) -> list[Value]:
     function = scope.walk.functions.get(name := symbol_of(op))
     if function is None or not function.regions or scope.nesting > MAX_CODE_NESTING:
-        scope.doubt(op, f"the call of {quoted(name)} has no body, or calls nest too deeply")
+        scope.doubt_all(op, f"the call of {quoted(name)} has no body, or calls nest too deeply")
         return scope.opaque_results(op)
     returns = run_function(function, scope.operand_values(op), scope)
     return _merged(op, returns, scope) if returns else scope.opaque_results(op)
 
 
+def _assert(op: Op, scope: Scope) -> list[Value]:
+    of_type = op.types[0] if op.types else BOOL
+    if not of_type.is_bool or not op.operands:
+        raise op.refusal("should have a condition")
+    holds = scope.tensor(op, op.operands[0], of_type)
+    if scope.steps is not None:
+        lane = scope.walk.lane(of_type.shape)
+        fails = scope.path & ~holds.truth_at(lane)
+        message = f" ({quoted(op.strings[0])})" if op.strings and op.strings[0] else ""
+        scope.note(Abort(op.site, fails, scope.trips, lane, deed=f"fails an assert{message}"))
+    return []
+
+
 def _unknown(op: Op, scope: Scope) -> list[Value]:
-    operands = scope.operand_values(op)
-    if op.name not in _HARMLESS and _may_touch_memory(op, operands):
-        scope.doubt(op, f"kmeta does not follow {quoted(op.name)}, which may touch memory")
+    scope.operand_values(op)
+    effect = effect_of(op)
+    reason = f"kmeta does not follow {quoted(op.name)}, which may touch memory"
+    if effect in (Effect.READS, Effect.WRITES):
+        scope.doubt(op, reason, is_write=effect is Effect.WRITES)
+    elif not effect.is_harmless and effect is not Effect.ORDERS:
+        scope.doubt_all(op, reason)
     return scope.opaque_results(op)
-
-
-def _may_touch_memory(op: Op, operands: Sequence[Value]) -> bool:
-    takes_pointer = any(
-        isinstance(value, Descriptor)
-        or (isinstance(value, Tensor) and value.type.kind == "pointer")
-        for value in operands
-    )
-    # Assembly can make an address of any integer.
-    has_address = "asm" in op.name and any("[" in text for text in op.strings)
-    names_pointer = "!tt.ptr" in op.text or "tensordesc" in op.text or "memdesc" in op.text
-    return bool(op.regions) or takes_pointer or has_address or names_pointer
 
 
 _HANDLERS: dict[str, Handler] = {
     **integers.HANDLERS,
     **shapes.HANDLERS,
     **memory.HANDLERS,
+    **descriptors.HANDLERS,
     **loops.HANDLERS,
     **reductions.HANDLERS,
     "scf.if": _if,
     "tt.call": _call,
+    "tt.assert": _assert,
+    "cf.assert": _assert,
+    "llvm.intr.assume": hints.assume,
 }

@@ -8,16 +8,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import cast
 
-from kmeta.frontends.loading import unknown_integer
+from kmeta.frontends.common.loading import unknown_integer
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import Op
 from kmeta.frontends.ttir.types import BOOL, INT32, Type
-from kmeta.frontends.ttir.values import Cell, Tensor, Value, chosen_value, constant
+from kmeta.frontends.ttir.values import Tensor, Value, chosen_value, constant
 from kmeta.symbolic import machine
 from kmeta.symbolic.arithmetic import modulus, product
-from kmeta.symbolic.bits import BitOperation, bitwise, logical
+from kmeta.symbolic.bits import BitOperation, logical
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
-from kmeta.symbolic.selection import absolute, as_number, greatest, least, select
+from kmeta.symbolic.selection import Cell, absolute, as_number, greatest, least, select
 from kmeta.symbolic.terms import ONE, ZERO, Term, Unknown
 
 
@@ -31,7 +31,7 @@ def unsigned(cell: Cell, bits: int, *, is_marked: bool = False) -> Term:
     return machine.wrapped(as_number(cell), bits, is_signed=False, is_marked=is_marked)
 
 
-def _as_cell(term: Term, of_type: Type) -> Cell:
+def as_cell(term: Term, of_type: Type) -> Cell:
     return equal(modulus(term, 2), 1) if of_type.is_bool else term
 
 
@@ -48,9 +48,21 @@ def _elementwise(
     of_type = _followed(op, 0)
 
     def compute(_: object, *cells: Cell) -> Cell:
-        return _as_cell(function(*[reading(cell, of_type.bits) for cell in cells]), of_type)
+        return as_cell(function(*[reading(cell, of_type.bits) for cell in cells]), of_type)
 
     return [Tensor(of_type, compute, scope.operands(op, *[of_type] * count))]
+
+
+def _multiply(op: Op, scope: Scope) -> list[Value]:
+    return _scaled(_elementwise(product, _exact, 2, op, scope))
+
+
+def _scaled(results: list[Value]) -> list[Value]:
+    """Lanes that counted up no longer do, so the compiler forgets what was promised of that."""
+    for result in results:
+        if isinstance(result, Tensor) and result.promises:
+            result.promises = frozenset(kept for kept in result.promises if not kept.is_about_runs)
+    return results
 
 
 def _division(function: Callable[..., Term], reading: Reading, op: Op, scope: Scope) -> list[Value]:
@@ -72,14 +84,16 @@ def _shift(reading: Reading, is_left: bool, op: Op, scope: Scope) -> list[Value]
         past_width = unknown_integer(bits, why, scope.loop_depth)
         term, places = reading(cell, bits), signed(amount, bits)
         shifted = machine.shifted(term, places, bits, is_left=is_left, past_width=past_width)
-        return _as_cell(shifted, of_type)
+        return as_cell(shifted, of_type)
 
-    return [Tensor(of_type, compute, scope.operands(op, of_type, of_type))]
+    results: list[Value] = [Tensor(of_type, compute, scope.operands(op, of_type, of_type))]
+    return _scaled(results) if is_left else results
 
 
 def _logic(operation: BitOperation, op: Op, scope: Scope) -> list[Value]:
     if not (of_type := _followed(op, 0)).is_bool:
-        return _elementwise(partial(bitwise, operation), _exact, 2, op, scope)
+        combine = partial(scope.walk.hashing.bitwise, operation, bits=of_type.bits)
+        return _elementwise(combine, _exact, 2, op, scope)
     operands = scope.operands(op, of_type, of_type)
     return [Tensor(of_type, lambda _, *cells: logical(operation, *cells), operands)]
 
@@ -105,7 +119,7 @@ def _conversion(reading: Reading, op: Op, scope: Scope) -> list[Value]:
     if old.shape != new.shape:
         raise op.refusal("changes the shape")
     sources = scope.operands(op, old)
-    return [Tensor(new, lambda _, cell: _as_cell(reading(cell, old.bits), new), sources)]
+    return [Tensor(new, lambda _, cell: as_cell(reading(cell, old.bits), new), sources)]
 
 
 def _widened_unsigned(cell: Cell, bits: int) -> Term:
@@ -166,7 +180,7 @@ HANDLERS: dict[str, Handler] = {
     "arith.constant": _constant,
     "arith.addi": partial(_elementwise, Term.__add__, _exact, 2),
     "arith.subi": partial(_elementwise, Term.__sub__, _exact, 2),
-    "arith.muli": partial(_elementwise, product, _exact, 2),
+    "arith.muli": _multiply,
     "arith.minsi": partial(_elementwise, least, signed, 2),
     "arith.maxsi": partial(_elementwise, greatest, signed, 2),
     "arith.minui": partial(_elementwise, least, unsigned, 2),

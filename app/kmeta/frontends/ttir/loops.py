@@ -1,94 +1,113 @@
-"""`scf.for` and `scf.while`, for all trips at once.
-
-A trial run of the body has a placeholder for each carried value. If a value comes back as its
-placeholder plus an amount that the loop does not change, then on trip k it is its first value plus
-k such amounts. Any other value is known on the first trip only. The real run then has one
-variable for k, and the loop's test joins the path.
-"""
+"""`scf.for` and `scf.while`. Each lane of a carried tensor that is asked for is a carried value."""
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 
-from kmeta.frontends.trips import MAX_TRIPS, changes_in, count_trips, open_counter
+from kmeta.frontends.common.carried import Carried, Slot
+from kmeta.frontends.common.iteration import Iteration
 from kmeta.frontends.ttir.integers import signed, unsigned
 from kmeta.frontends.ttir.scope import Handler, Scope, typed
 from kmeta.frontends.ttir.syntax import Block, Op, read_types
 from kmeta.frontends.ttir.types import BOOL, INT64, Type
-from kmeta.frontends.ttir.values import (
-    Cell,
-    Lane,
-    Opaque,
-    Tensor,
-    Value,
-    constant,
-    unknown_cell,
-)
-from kmeta.symbolic.access import Region
+from kmeta.frontends.ttir.values import Lane, Opaque, Tensor, Value
 from kmeta.symbolic.arithmetic import product, quotient
-from kmeta.symbolic.conditions import Condition, at_most, below
+from kmeta.symbolic.conditions import TRUE, Condition, at_most, below
 from kmeta.symbolic.machine import limits
-from kmeta.symbolic.selection import chosen, greatest
-from kmeta.symbolic.terms import ZERO, Term, Unknown, Variable, variable_below
+from kmeta.symbolic.selection import Cell, greatest
+from kmeta.symbolic.terms import ZERO, Term, Unknown, variable_below
 
 _NAME = r"%[-\w.$#]+"
 _FOR = rf"^(unsigned )?({_NAME}) = ({_NAME}) to ({_NAME}) step ({_NAME})"
 _BINDING = re.compile(rf"({_NAME}) = ({_NAME})")
 
+# Runs the body on the carried values, and gives what they become and whether the loop goes on.
+_RunTrip = Callable[[Scope, Sequence[Value]], tuple[Sequence[Value], Condition]]
 
-class _Carried:
-    """The values that a loop carries, on any trip."""
 
-    def __init__(self, op: Op, scope: Scope, bindings: str, types: Sequence[Type]) -> None:
-        pairs = _BINDING.findall(bindings)
-        if len(pairs) != len(types):
-            raise op.refusal("should have a type for each value that it carries")
-        self._op, self._types, self._depth = op, types, scope.loop_depth + 1
+class _Trial:
+    """One run of a loop's body on placeholders."""
+
+    def __init__(
+        self,
+        op: Op,
+        scope: Scope,
+        firsts: Sequence[Value],
+        types: Sequence[Type],
+        roaming: set[int],
+    ) -> None:
+        self._op, self._scope, self._firsts, self._types = op, scope, firsts, types
         self._why = Unknown(f"a value that the loop at {op.where} carries")
-        self.names = [name for name, _ in pairs]
-        self._firsts = [scope.value(op, name) for _, name in pairs]
-        self._placeholders = [Opaque(self._why, self._depth) for _ in pairs]
-        self._nexts: Sequence[Value] = self._placeholders
+        self._roaming, self._slot = roaming, cache(self._new_slot)
+        self._afters: Sequence[Value] = []
+        self.carried = Carried(self._why, scope.loop_depth + 1)
+        self.goes_on = TRUE
 
-    def learn(self, run_trip: Callable[[Sequence[Value]], Sequence[Value]]) -> None:
-        if any(of_type.is_followed for of_type in self._types):
-            self._nexts = run_trip(self._placeholders)
-            if len(self._nexts) != len(self.names):
-                raise self._op.refusal("should yield each value that it carries")
+    @classmethod
+    def of(
+        cls,
+        op: Op,
+        scope: Scope,
+        firsts: Sequence[Value],
+        types: Sequence[Type],
+        run_trip: _RunTrip,
+    ) -> "_Trial":
+        roaming = set[int]()
+        while strays := (trial := cls(op, scope, firsts, types, roaming))._run(run_trip):
+            roaming = roaming | strays
+        return trial
 
-    def on_trip(self, trip: Term, loop_depth: int) -> list[Value]:
+    def _run(self, run_trip: _RunTrip) -> set[int]:
+        """Gives the places of the pointers that leave their arrays."""
+        inner = self._scope.inner(trip=ZERO).on_trial()
+        placeholders = self._values(lambda slot: slot.placeholder, inner.loop_depth)
+        self._afters, self.goes_on = run_trip(inner, placeholders)
+        if len(self._afters) != len(self._types):
+            raise self._op.refusal("should yield each value that it carries")
+        return {
+            place
+            for place, of_type in enumerate(self._types)
+            if self._may_be_pointer(place)
+            and self._slot(place, self._scope.walk.lane(of_type.shape)).strays
+        }
+
+    def on_trip(self, iteration: Iteration, trip: Term, loop_depth: int) -> list[Value]:
         """`loop_depth` is that of the place where they are used."""
-        values: list[Value] = []
-        for of_type, *stages in zip(
-            self._types, self._firsts, self._placeholders, self._nexts, strict=True
-        ):
-            if of_type.is_followed:
-                sources = [typed(self._op, stage, of_type) for stage in stages]
-                values.append(Tensor(of_type, self._rule(of_type, trip, loop_depth), sources))
-            else:
-                values.append(Opaque(self._why, loop_depth))
-        return values
+        return self._values(partial(iteration.cell_on, trip=trip), loop_depth)
 
-    def _rule(self, of_type: Type, trip: Term, loop_depth: int) -> Callable[..., Cell]:
-        def compute(_: Lane, first: Cell, before: Cell, after: Cell) -> Cell:
-            is_first = at_most(trip, 0)
-            if not changes_in(after, self._depth):
-                return chosen(is_first, first, after)
-            later = unknown_cell(of_type, self._why, loop_depth)
-            if of_type.is_bool:
-                return chosen(is_first, first, later)
-            if not changes_in(gain := after - before, self._depth):
-                return first + product(trip, gain)
-            # A pointer that moves by some unknown amount still belongs to its array.
-            is_moved = all(not isinstance(one, Region) for one in gain.variables)
-            if (
-                of_type.kind == "pointer"
-                and is_moved
-                and gain.variables.isdisjoint(before.variables)
-            ):
-                return first + chosen(is_first, ZERO, later)
-            return chosen(is_first, first, later)
+    def _values(self, cell_of: Callable[[Slot], Cell], loop_depth: int) -> list[Value]:
+        def value(place: int, of_type: Type) -> Value:
+            if not of_type.is_followed:
+                return Opaque(self._why, loop_depth)
+            tensor = Tensor(of_type, lambda lane: cell_of(self._slot(place, lane)))
+            tensor.promises = self._firsts[place].promises
+            return tensor
 
-        return compute
+        return [value(*pair) for pair in enumerate(self._types)]
+
+    def _may_be_pointer(self, place: int) -> bool:
+        return self._types[place].kind == "pointer" and place not in self._roaming
+
+    def _new_slot(self, place: int, lane: Lane) -> Slot:
+        op, of_type = self._op, self._types[place]
+        slot = self.carried.slot(
+            typed(op, self._firsts[place], of_type).at(lane),
+            of_type.bits,
+            lambda: typed(op, self._afters[place], of_type).at(lane),
+            may_roam=not self._may_be_pointer(place),
+        )
+        self._scope.walk.placeholder_lanes[slot.own] = lane
+        return slot
+
+
+def _bindings(
+    op: Op, scope: Scope, text: str, types: Sequence[Type]
+) -> tuple[list[str], list[Value]]:
+    """The names of the carried values, and their first values."""
+    pairs = _BINDING.findall(text)
+    if len(pairs) != len(types):
+        raise op.refusal("should have a type for each value that it carries")
+    return [name for name, _ in pairs], [scope.value(op, name) for _, name in pairs]
 
 
 def _only_block(op: Op, position: int, count: int) -> Block:
@@ -110,68 +129,87 @@ def _for(op: Op, scope: Scope) -> list[Value]:
     index_type = op.types[0] if op.types else INT64
     if index_type.kind != "integer" or index_type.shape or index_type.is_bool:
         raise op.refusal("should count with an integer")
-    read = unsigned if header[1] else signed
-    start, end, step = (
-        read(scope.tensor(op, name, index_type).at(), index_type.bits)
-        for name in header.groups()[2:]
-    )
+    read, bits = unsigned if header[1] else signed, index_type.bits
+    bounds = [scope.tensor(op, name, index_type) for name in header.groups()[2:]]
+    start, end, step = (read(bound.at(), bits) for bound in bounds)
     found = re.search(r"iter_args\(([^)]*)\) -> (\([^)]*\)|\S+)", op.text)
-    carried = _Carried(op, scope, *((found[1], read_types(found[2])) if found else ("", [])))
+    types = read_types(found[2]) if found else []
+    names, firsts = _bindings(op, scope, found[1] if found else "", types)
 
+    def run_trip(inner: Scope, values: Sequence[Value]) -> tuple[list[Value], Condition]:
+        index = typed(op, values[0], index_type)
+        is_inside = below(read(index.at(), bits), end)
+        inner = inner.inner(is_inside)
+        inner.define(op, [header[2], *names], values)
+        following = Tensor(index_type, lambda _, here, by: here + by, [index, bounds[2]])
+        return [following, *yielded(body, inner)], is_inside
+
+    first_index = Tensor(index_type, lambda _: start)
+    first_index.promises = bounds[0].promises | bounds[2].promises
+    trial = _Trial.of(op, scope, [first_index, *firsts], [index_type, *types], run_trip)
     count = greatest(quotient(end - start + step - 1, step), ZERO)
-    depth = scope.loop_depth + 1
-    trip = variable_below(count.high, depth)
-    index = start + product(trip, step)
-    runs = below(index, end)
-
-    def run_trip(inner: Scope, index: Term, values: Sequence[Value]) -> list[Value]:
-        inner.define(op, [header[2], *carried.names], [constant(index_type, index), *values])
-        return yielded(body, inner)
-
-    carried.learn(lambda values: run_trip(scope.inner(runs, trip).on_trial(), index, values))
-    if scope.accesses is not None:
-        run_trip(scope.inner(runs, trip), index, carried.on_trip(trip, depth))
-        _, most = limits(index_type.bits, is_signed=not header[1])
-        runs_away = runs & (at_most(step, 0) | ~at_most(index + step, most))
-        if scope.walk.search.find(scope.path, runs_away) is not None:
-            # Past that trip, the counter may be anything below the end.
-            why = Unknown(f"the counter of the loop at {op.where}, which may never reach its end")
-            later = Variable(1, MAX_TRIPS, why, depth).term
-            index = read(unknown_cell(index_type, why, depth), index_type.bits)
-            inner = scope.inner(runs_away & below(index, end), later)
-            run_trip(inner, index, carried.on_trip(later, depth))
-    return carried.on_trip(count, scope.loop_depth)
+    trip = variable_below(count.high, scope.loop_depth + 1, "trip")
+    index, most = start + product(trip, step), limits(bits, is_signed=not header[1])[1]
+    runs_away = at_most(step, 0) | ~at_most(index + step, most)
+    is_counted = scope.walk.prover.is_never(scope.path & below(index, end), runs_away)
+    iteration = _iteration(op, scope, trial, count if is_counted else None)
+    if is_counted:
+        # Where the step is a constant, the test of the index says as much.
+        runs, last = TRUE if step.is_fixed else below(trip, count), count
+    else:
+        trip, runs, last = iteration.trips
+    if scope.steps is not None:
+        inner = scope.inner(runs, trip)
+        values = trial.on_trip(iteration, trip, inner.loop_depth)
+        if is_counted:
+            inner = inner.inner(below(index, end))
+            inner.define(op, [header[2], *names], values)
+        afters = yielded(body, inner) if is_counted else run_trip(inner, values)[0]
+        _check_promises(op, inner, afters, values)
+    return trial.on_trip(iteration, last, scope.loop_depth)[1:]
 
 
 def _while(op: Op, scope: Scope) -> list[Value]:
     before, after = _only_block(op, 0, 2), _only_block(op, 1, 2)
     found = op.part(r"^(?:\(([^)]*)\) )?: (\([^)]*\)) ->", "the types that it carries")
-    carried, depth = _Carried(op, scope, found[1] or "", read_types(found[2])), scope.loop_depth + 1
+    types = read_types(found[2])
+    names, firsts = _bindings(op, scope, found[1] or "", types)
 
     def test(inner: Scope, values: Sequence[Value]) -> tuple[Condition, list[Value]]:
-        inner.define(op, carried.names, values)
+        inner.define(op, names, values)
         last = inner.walk.run_block(before, inner)
         if last is None or last.name != "scf.condition" or not last.operands:
             raise op.refusal("should end its first region with a condition")
-        return inner.tensor(last, last.operands[0], BOOL).at(), inner.operand_values(last)[1:]
+        return inner.tensor(last, last.operands[0], BOOL).truth_at(), inner.operand_values(last)[1:]
 
-    def run_trip(inner: Scope, values: Sequence[Value]) -> list[Value]:
+    def run_trip(inner: Scope, values: Sequence[Value]) -> tuple[list[Value], Condition]:
         goes_on, passed = test(inner, values)
         body = inner.inner(goes_on)
         body.define(op, [parameter.name for parameter in after.parameters], passed)
-        return yielded(after, body)
+        return yielded(after, body), goes_on
 
-    counter = open_counter(depth)
-    trial = scope.inner(trip=counter.term).on_trial()
-    carried.learn(lambda values: run_trip(trial, values))
-    goes_on, _ = test(trial, carried.on_trip(counter.term, depth))
+    trial = _Trial.of(op, scope, firsts, types, run_trip)
+    iteration = _iteration(op, scope, trial)
+    trip, runs, last = iteration.trips
+    if scope.steps is not None:
+        inner = scope.inner(runs, trip)
+        values = trial.on_trip(iteration, trip, inner.loop_depth)
+        _check_promises(op, inner, run_trip(inner, values)[0], values)
+    return test(scope.inner().on_trial(), trial.on_trip(iteration, last, scope.loop_depth))[1]
+
+
+def _iteration(op: Op, scope: Scope, trial: _Trial, last: Term | None = None) -> Iteration:
     why = Unknown(f"how often the loop at {op.where} runs")
-    trips = count_trips(counter, goes_on, scope.path, why, scope.walk.search)
-    if scope.accesses is not None:
-        run_trip(scope.inner(trips.runs, trips.counter), carried.on_trip(trips.counter, depth))
-    if trips.last is None:
-        return scope.opaque_results(op, "a result of the loop")
-    return test(scope.inner().on_trial(), carried.on_trip(trips.last, scope.loop_depth))[1]
+    return Iteration(trial.carried, trial.goes_on, scope.path, scope.walk.prover, why, last)
+
+
+def _check_promises(
+    op: Op, scope: Scope, afters: Sequence[Value], befores: Sequence[Value]
+) -> None:
+    """A hint that a value picks up inside the loop is not followed into the next trip."""
+    known = frozenset().union(*(value.promises for value in befores))
+    for promise in sorted(frozenset().union(*(value.promises for value in afters)) - known):
+        scope.doubt(op, promise.reason, promise.is_broken(), is_write=False)
 
 
 HANDLERS: dict[str, Handler] = {"scf.for": _for, "scf.while": _while}

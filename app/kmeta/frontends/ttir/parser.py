@@ -14,7 +14,7 @@ from kmeta.frontends.call import bad_code
 from kmeta.frontends.ttir.locations import Locations, without_locations
 from kmeta.frontends.ttir.syntax import Block, Op, Parameter, split_outside_brackets
 from kmeta.frontends.ttir.types import read_type
-from kmeta.symbolic.access import Site
+from kmeta.trace.steps import Site
 
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)("?)')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
@@ -24,6 +24,9 @@ _RESULT = re.compile(r"(%[-\w.$]+)(?::([1-9]\d{0,2}))?")
 _LABEL = re.compile(r"(\^\w+)(?:\((.*)\))?:")
 _PARAMETER = re.compile(r"(%[-\w.$]+): ([^{]+)(\{.*\})?")
 _DIVISIBILITY = re.compile(r"tt\.divisibility = ([1-9]\d{0,18})\b")
+_HINT = re.compile(
+    r"\btt\.(divisibility|contiguity|constancy) = dense<([^<>]*)> : tensor<[^<>]*>(?:, )?"
+)
 # Between two regions of one op.
 _JOINTS = ("} else {", "} do {", "}, {")
 
@@ -92,6 +95,7 @@ class _Parser:
         name = found[3] or strings[int(found[2])]
         text, opens = found[4].strip(), line.endswith("{")
         op = Op(name, _results(found[1], number), text, strings, Site(number))
+        op.text = text = _without_hints(text, op)
         (self._open[-1].regions[-1][-1].ops if self._open else self._top).append(op)
         if opens:
             op.text = text.removesuffix("{").removesuffix("(").strip()
@@ -112,6 +116,7 @@ class _Parser:
         if line.endswith("{") or "%" in line:
             raise bad_code(number, f"expected the end of a region, and found {quoted(line)}")
         op = self._open.pop()
+        line = _without_hints(line, op)
         if line.startswith("})"):
             op.text += line[2:]
         return op
@@ -123,6 +128,14 @@ class _Parser:
         if not region[-1].label and not region[-1].ops:
             region.pop()
         region.append(Block(found[1], read_parameters(found[2] or "", number)))
+
+
+def _without_hints(text: str, op: Op) -> str:
+    if "dense<" not in text or not (hints := _HINT.findall(text)):
+        return text
+    for name, numbers in hints:
+        op.hints[name] = [int(number) for number in re.findall(r"\d{1,19}", numbers)]
+    return _HINT.sub("", text).replace(", }", "}").replace("{} ", "").replace(" {}", "")
 
 
 def _results(text: str | None, number: int) -> list[str]:

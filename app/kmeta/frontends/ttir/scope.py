@@ -1,19 +1,22 @@
 """The state of a walk through a kernel."""
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from kmeta.analysis.accesses.search import Search
 from kmeta.core.text import quoted
 from kmeta.frontends.call import Triple
+from kmeta.frontends.common.hashing import Hashing
 from kmeta.frontends.ttir.syntax import Block, Op
 from kmeta.frontends.ttir.types import Type
 from kmeta.frontends.ttir.values import Lane, Opaque, Tensor, Value
-from kmeta.symbolic.access import Access
-from kmeta.symbolic.certainty import Certainty
+from kmeta.prover.certainty import Certainty
+from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import TRUE, Condition
 from kmeta.symbolic.rewriting import AsMeant
-from kmeta.symbolic.terms import Term, Unknown, variable_below
+from kmeta.symbolic.terms import Term, Unknown, Variable, variable_below
+from kmeta.trace.regions import Region
+from kmeta.trace.steps import Doubt, Step
 
 
 @dataclass
@@ -23,29 +26,32 @@ class Walk:
     grid: Triple
     programs: Sequence[Term]
     functions: Mapping[str, Op]
-    search: Search
+    prover: Prover
     # Runs a block, given a scope, and gives its last op.
     run_block: Callable[[Block, "Scope"], Op | None]
     takes_locks: bool = False
     as_meant: AsMeant = field(default_factory=AsMeant)
     certainty: Certainty = field(default_factory=Certainty)
+    hashing: Hashing = field(default_factory=Hashing)
+    # The lane of a carried tensor that each placeholder of a loop stands for.
+    placeholder_lanes: dict[Variable, Lane] = field(default_factory=dict)
     _lanes: dict[tuple[int, int], Term] = field(default_factory=dict)
 
     def lane(self, shape: Sequence[int]) -> Lane:
         """Any lane. Accesses share the variables, and so the work on their masks."""
         for key in enumerate(shape):
             if key not in self._lanes:
-                self._lanes[key] = variable_below(key[1])
+                self._lanes[key] = variable_below(key[1], name=f"lane_{key[0]}")
         return tuple(self._lanes[key] for key in enumerate(shape))
 
 
 @dataclass(frozen=True)
 class Scope:
-    """A place in the kernel. `accesses` is None on a trial run through a loop's body."""
+    """A place in the kernel. `steps` is None on a trial run through a loop's body."""
 
     walk: Walk
-    accesses: list[Access] | None
-    values: dict[str, Value]
+    steps: list[Step] | None
+    values: ChainMap[str, Value]
     path: Condition = TRUE
     trips: tuple[Term, ...] = ()
     # Of regions and calls together.
@@ -59,20 +65,21 @@ class Scope:
         trips = self.trips if trip is None else (*self.trips, trip)
         return Scope(
             self.walk,
-            self.accesses,
-            {**self.values},
+            self.steps,
+            self.values.new_child(),
             self.path & condition,
             trips,
             self.nesting + 1,
         )
 
     def on_trial(self) -> "Scope":
-        return replace(self, accesses=None)
+        return replace(self, steps=None)
 
     def value(self, op: Op, name: str) -> Value:
-        if (value := self.values.get(name)) is None:
-            raise op.refusal(f"reads {quoted(name)}, which is not defined")
-        return value
+        for values in self.values.maps:
+            if name in values:
+                return values[name]
+        raise op.refusal(f"reads {quoted(name)}, which is not defined")
 
     def operand_values(self, op: Op) -> list[Value]:
         return [self.value(op, name) for name in op.operands]
@@ -88,7 +95,7 @@ class Scope:
     def define(self, op: Op, names: Sequence[str], values: Sequence[Value]) -> None:
         if len(names) != len(values):
             raise op.refusal(f"has {len(names)} names for {len(values)} values")
-        self.values.update(zip(names, values, strict=True))
+        self.values.maps[0].update(zip(names, values, strict=True))
 
     def opaque(self, op: Op, source: str = "") -> Opaque:
         source = source or f"the result of {quoted(op.name)}"
@@ -97,9 +104,27 @@ class Scope:
     def opaque_results(self, op: Op, source: str = "") -> list[Value]:
         return [self.opaque(op, source) for _ in op.results]
 
-    def doubt(self, op: Op, doubt: str, when: Condition = TRUE, *, is_write: bool = True) -> None:
-        if self.accesses is not None:
-            self.accesses.append(Access(op.site, is_write, self.path & when, doubt=doubt))
+    def note(self, step: Step) -> None:
+        if self.steps is not None:
+            self.steps.append(step)
+
+    def doubt(
+        self,
+        op: Op,
+        reason: str,
+        when: Condition = TRUE,
+        *,
+        is_write: bool = True,
+        region: Region | None = None,
+    ) -> None:
+        guard = self.path & when
+        self.note(
+            Doubt(op.site, guard, self.trips, reason=reason, is_write=is_write, region=region)
+        )
+
+    def doubt_all(self, op: Op, reason: str) -> None:
+        """For code that may do anything."""
+        self.note(Doubt(op.site, self.path, self.trips, reason=reason, is_any_code=True))
 
 
 Handler = Callable[[Op, Scope], Sequence[Value]]

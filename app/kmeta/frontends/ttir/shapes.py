@@ -5,13 +5,14 @@ from collections.abc import Callable
 from functools import cache, wraps
 from math import prod
 
+from kmeta.frontends.ttir.integers import signed
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import Op
 from kmeta.frontends.ttir.types import Type
-from kmeta.frontends.ttir.values import Cell, Lane, Tensor, Value
+from kmeta.frontends.ttir.values import Lane, Tensor, Value
 from kmeta.symbolic.arithmetic import floor, modulus
-from kmeta.symbolic.conditions import below
-from kmeta.symbolic.selection import chosen
+from kmeta.symbolic.conditions import below, within
+from kmeta.symbolic.selection import Cell, chosen
 from kmeta.symbolic.terms import ONE, ZERO, Term, Variable
 
 Rearrangement = Callable[[Op, Scope, Type, Type], list[Value]]
@@ -129,6 +130,24 @@ def _split(op: Op, scope: Scope, old: Type, new: Type) -> list[Value]:
     return half(ZERO) + half(ONE)
 
 
+def _gather(op: Op, scope: Scope) -> list[Value]:
+    old, indices, axis = op.type_at(0), op.type_at(1), op.number("axis")
+    _expect(op, 0 <= axis < len(old.shape) == len(indices.shape) and indices.kind == "integer")
+    source, index = scope.operands(op, old, indices)
+    if scope.steps is not None:
+        place = signed(index.at(scope.walk.lane(indices.shape)), indices.bits)
+        reason = "an index of tl.gather may lie outside the tensor, which is undefined"
+        scope.doubt(op, reason, ~within(place, 0, old.shape[axis] - 1), is_write=False)
+    if not old.is_followed:
+        return scope.opaque_results(op, "a float")
+
+    def compute(lane: Lane, place: Cell) -> Cell:
+        inside = modulus(signed(place, indices.bits), old.shape[axis])
+        return source.at((*lane[:axis], inside, *lane[axis + 1 :]))
+
+    return [Tensor(old._replace(shape=indices.shape), compute, [index])]
+
+
 HANDLERS: dict[str, Handler] = {
     "tt.make_range": _make_range,
     "tt.splat": _splat,
@@ -139,4 +158,5 @@ HANDLERS: dict[str, Handler] = {
     "tt.reshape": _reshape,
     "tt.join": _join,
     "tt.split": _split,
+    "tt.gather": _gather,
 }

@@ -10,7 +10,7 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted
 from kmeta.frontends.call import bad_code
 from kmeta.frontends.ttir.types import Type, read_type
-from kmeta.symbolic.access import Site
+from kmeta.trace.steps import Site
 
 VALUE = re.compile(r"%[-\w.$]+(?:#\d+)?")
 _PUNCTUATION = re.compile(r"->|[<(\[{>)\]},:]| to ")
@@ -40,6 +40,8 @@ class Op:
     # Its number is that of the op's line in the IR.
     site: Site
     regions: list[list[Block]] = field(default_factory=list)
+    # Such as divisibility, each with a number for every axis. They are gone from the text.
+    hints: dict[str, list[int]] = field(default_factory=dict)
 
     @cached_property
     def operands(self) -> list[str]:

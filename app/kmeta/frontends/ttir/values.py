@@ -4,21 +4,34 @@ It is lazy, and remembers its answers. Only what feeds an address or a guard is 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kmeta.core.budget import check_work
-from kmeta.frontends.loading import unknown_condition, unknown_integer
+from kmeta.frontends.common.loading import unknown_cell
 from kmeta.frontends.ttir.types import Type
-from kmeta.symbolic.selection import chosen
+from kmeta.symbolic.conditions import Condition
+from kmeta.symbolic.selection import Cell, as_number, chosen
 from kmeta.symbolic.terms import Term, TooDeepError, Unknown
 
 Lane = tuple[Term, ...]
-# A condition for i1, and otherwise a term that is right modulo 2**bits.
-Cell = Any
 
 _TOO_DEEP = Unknown("arithmetic that is nested too deeply to follow")
 # So that such a value counts as changing in every loop.
 _ANY_LOOP_DEPTH = 1 << 30
+
+
+@dataclass(frozen=True, eq=False)
+class Promise:
+    """A hint to the compiler about a value."""
+
+    # The doubt about an access, where the hint is false.
+    reason: str
+    is_about_runs: bool
+    is_broken: Callable[[], Condition] = field(repr=False)
+
+    def __lt__(self, other: "Promise") -> bool:
+        return self.reason < other.reason
 
 
 class Tensor:
@@ -28,7 +41,7 @@ class Tensor:
     that `moved` gives for it.
     """
 
-    __slots__ = ("_cells", "compute", "moved", "sources", "type")
+    __slots__ = ("_cells", "compute", "moved", "promises", "sources", "type")
 
     def __init__(
         self,
@@ -39,6 +52,18 @@ class Tensor:
     ) -> None:
         self.type, self.compute, self.sources, self.moved = of_type, compute, sources, moved
         self._cells: dict[Lane, Cell] = {}
+        # About it, or about what it is computed from.
+        self.promises: frozenset[Promise] = frozenset()
+        for source in sources:
+            self.promises = self.promises | source.promises if self.promises else source.promises
+
+    def number_at(self, lane: Lane = ()) -> Term:
+        return as_number(self.at(lane))
+
+    def truth_at(self, lane: Lane = ()) -> Condition:
+        cell = self.at(lane)
+        assert isinstance(cell, Condition), "its type is i1"
+        return cell
 
     def at(self, lane: Lane = ()) -> Cell:
         """With a stack of its own, since unrolled code makes chains of thousands."""
@@ -57,7 +82,7 @@ class Tensor:
             try:
                 cell = tensor.compute(its_lane, *[source._cells[at] for source, at in reads])
             except TooDeepError:
-                cell = unknown_cell(tensor.type, _TOO_DEEP, _ANY_LOOP_DEPTH)
+                cell = unknown_cell(tensor.type.bits, _TOO_DEEP, _ANY_LOOP_DEPTH)
             tensor._cells[waiting.pop()[1]] = cell
         return self._cells[lane]
 
@@ -65,16 +90,18 @@ class Tensor:
 class Opaque:
     """A value that is not followed. It takes its type from the op that reads it."""
 
-    __slots__ = ("_by_type", "loop_depth", "why")
+    __slots__ = ("_by_type", "loop_depth", "promises", "why")
 
     def __init__(self, why: Unknown, loop_depth: int) -> None:
         self.why, self.loop_depth = why, loop_depth
+        self.promises: frozenset[Promise] = frozenset()
         self._by_type: dict[Type, Tensor] = {}
 
     def typed(self, of_type: Type) -> Tensor:
         if of_type not in self._by_type:
             why, depth = self.why, self.loop_depth
-            self._by_type[of_type] = Tensor(of_type, lambda _: unknown_cell(of_type, why, depth))
+            tensor = Tensor(of_type, lambda _: unknown_cell(of_type.bits, why, depth))
+            self._by_type[of_type], tensor.promises = tensor, self.promises
         return self._by_type[of_type]
 
 
@@ -84,6 +111,7 @@ class Descriptor(NamedTuple):
     base: Tensor
     shape: Sequence[Tensor]
     strides: Sequence[Tensor]
+    promises: frozenset[Promise] = frozenset()
 
 
 Value = Tensor | Opaque | Descriptor
@@ -91,12 +119,6 @@ Value = Tensor | Opaque | Descriptor
 
 def constant(of_type: Type, cell: Cell) -> Tensor:
     return Tensor(of_type, lambda _: cell)
-
-
-def unknown_cell(of_type: Type, why: Unknown, loop_depth: int) -> Cell:
-    if of_type.is_bool:
-        return unknown_condition(why, loop_depth)
-    return unknown_integer(of_type.bits, why, loop_depth)
 
 
 def chosen_value(condition: Tensor, if_so: Value, if_not: Value, otherwise: Opaque) -> Value:
@@ -115,9 +137,11 @@ def _chosen_tensor(condition: Tensor, if_so: Tensor, if_not: Tensor) -> Tensor:
     return Tensor(if_so.type, lambda _, *cells: chosen(*cells), (condition, if_so, if_not))
 
 
-def _chosen_descriptor(condition: Tensor, one: Descriptor, other: Descriptor) -> Descriptor | None:
-    if (rank := len(one.shape)) != len(other.shape):
+def _chosen_descriptor(
+    condition: Tensor, if_so: Descriptor, if_not: Descriptor
+) -> Descriptor | None:
+    if (rank := len(if_so.shape)) != len(if_not.shape):
         return None
-    parts = ([each.base, *each.shape, *each.strides] for each in (one, other))
+    parts = ([arm.base, *arm.shape, *arm.strides] for arm in (if_so, if_not))
     base, *rest = (_chosen_tensor(condition, *pair) for pair in zip(*parts, strict=True))
     return Descriptor(base, rest[:rank], rest[rank:])

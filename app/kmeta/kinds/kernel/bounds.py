@@ -7,13 +7,13 @@ from typing import Any
 
 from kmeta.analysis.expressions.sums import Expression, total
 from kmeta.analysis.nests.proof import Iterations
-from kmeta.analysis.solver import Undecided, attempt
 from kmeta.core.findings import Finding
 from kmeta.core.integers import INT32_MAX, INT32_MIN
 from kmeta.core.layout import Layout
 from kmeta.core.text import clipped, counted
 from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.nest import Reference
+from kmeta.prover.solver import GaveUp, attempt
 
 
 def when(iteration: dict[str, int]) -> str:
@@ -32,7 +32,7 @@ class ReferenceBounds:
     def findings(self) -> Iterator[Finding]:
         for question in self._questions():
             answer = attempt(question)
-            if isinstance(answer, Undecided):
+            if isinstance(answer, GaveUp):
                 message = f"whether {self.reference.text} stays in bounds is open: {answer.reason}"
                 yield finding("not_proved", self.reference.path, message)
                 return

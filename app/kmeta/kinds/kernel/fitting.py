@@ -7,7 +7,6 @@ from math import inf, prod
 
 from pydantic import Field
 
-from kmeta.analysis import solver
 from kmeta.analysis.chips import CHIPS
 from kmeta.analysis.nests.nest import LoopRange
 from kmeta.core.budget import report_progress
@@ -19,6 +18,7 @@ from kmeta.kinds.devices import Device
 from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.kernel.nest import Nest
 from kmeta.kinds.kernel.staging import in_whole_tiles, tiled_arguments
+from kmeta.prover.solver import GaveUp, attempt
 
 
 class Fitting(Result):
@@ -124,8 +124,8 @@ class _Sizing:
         def measure() -> int:
             return sum(one.one_copy_bytes(loops) for one in self._written)
 
-        size = measure() if is_needed else solver.attempt(measure)
-        return None if isinstance(size, solver.Undecided) else size
+        size = measure() if is_needed else attempt(measure)
+        return None if isinstance(size, GaveUp) else size
 
     def is_past_registers(self, unstaged_bytes: int | None) -> bool:
         return self._register_bytes is not None and (unstaged_bytes or 0) >= self._register_bytes

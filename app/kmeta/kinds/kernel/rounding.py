@@ -5,12 +5,12 @@ from functools import partial
 
 from kmeta.analysis.expressions.guards import Division, Guard, Junction, deciding_divisions
 from kmeta.analysis.nests.proof import Iterations
-from kmeta.analysis.solver import Undecided, attempt
 from kmeta.core.findings import Finding
 from kmeta.core.text import clipped
 from kmeta.kinds.kernel.bounds import when
 from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.nest import Nest, Reference
+from kmeta.prover.solver import GaveUp, attempt
 
 
 def nest_rounding_findings(nest: Nest) -> Iterator[Finding]:
@@ -34,7 +34,7 @@ def _first_difference(
         if iteration is None:
             continue
         dividend = clipped(division.dividend.text(), 80)
-        if isinstance(iteration, Undecided):
+        if isinstance(iteration, GaveUp):
             question = f"whether the dividend {dividend} can be negative"
             yield finding("not_proved", path, f"{question} is open: {iteration.reason}")
             return

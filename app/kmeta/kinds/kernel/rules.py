@@ -5,7 +5,6 @@ from itertools import combinations
 
 from kmeta.analysis.layouts.overlap import overlap_of_arguments
 from kmeta.analysis.nests.proof import Iterations
-from kmeta.analysis.solver import attempt
 from kmeta.core.findings import Finding
 from kmeta.core.layout import Layout
 from kmeta.core.text import quoted
@@ -15,6 +14,7 @@ from kmeta.kinds.kernel.codes import finding
 from kmeta.kinds.kernel.local_memory import budget_findings
 from kmeta.kinds.kernel.nest import Nest, ParsedArgument
 from kmeta.kinds.kernel.rounding import nest_rounding_findings, reference_rounding_findings
+from kmeta.prover.solver import attempt
 
 
 def kernel_findings(nest: Nest, target: Target) -> Iterator[Finding]:

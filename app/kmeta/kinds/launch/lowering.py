@@ -1,17 +1,17 @@
 """From a launch to the call that a front end takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from kmeta.analysis.accesses.search import Search
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.layout import Layout
-from kmeta.core.memory import Apart, Same, relate
 from kmeta.frontends.call import Call, Code, HostDescriptor, Passed, Triple
-from kmeta.kinds.launch.model import Launch
+from kmeta.kinds.launch.fields import LaunchFields
 from kmeta.kinds.launch.parts import LaunchArgument, Passable, StructField
 from kmeta.kinds.module.parts import CompiledKernel
-from kmeta.symbolic.access import Contents, Region, Translation
+from kmeta.trace.contents import Contents
+from kmeta.trace.regions import Region
+
+_SPACES = {"global": "global", "local": "shared", "private": "local"}
 
 
 def triple(extents: Sequence[int]) -> Triple:
@@ -19,7 +19,7 @@ def triple(extents: Sequence[int]) -> Triple:
     return x, y, z
 
 
-def compiled_kernel(launch: Launch, code: Code | None) -> CompiledKernel:
+def compiled_kernel(launch: LaunchFields, code: Code | None) -> CompiledKernel:
     """What the launch says of its kernel, over what the code declares."""
     given = {} if launch.compiled is None else launch.compiled.model_dump()
     try:
@@ -28,7 +28,7 @@ def compiled_kernel(launch: Launch, code: Code | None) -> CompiledKernel:
         raise malformed(f"the kernel's bounds make no sense: {refusal.detail}", "/code") from None
 
 
-def running_block(launch: Launch, kernel: CompiledKernel) -> Triple | None:
+def running_block(launch: LaunchFields, kernel: CompiledKernel) -> Triple | None:
     """A block of one thread runs the kernel's required block."""
     block = None if launch.block is None else triple(launch.block)
     return (
@@ -38,7 +38,7 @@ def running_block(launch: Launch, kernel: CompiledKernel) -> Triple | None:
     )
 
 
-def lowered(launch: Launch, kernel: CompiledKernel) -> Call:
+def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
     """Each view must make sense."""
     arguments: list[Passed] = []
     fields: list[Passed] = []
@@ -55,46 +55,19 @@ def lowered(launch: Launch, kernel: CompiledKernel) -> Call:
     if kernel.grid_in_clusters:
         grid = triple([extent * size for extent, size in zip(grid, cluster, strict=True)])
     dynamic_bytes = launch.dynamic_shared_bytes or kernel.dynamic_shared_bytes or 0
-    return Call(arguments, grid, running_block(launch, kernel), cluster, dynamic_bytes)
+    code = launch.parsed_code()
+    in_order = arguments if code is None else code.in_order(arguments)
+    return Call(in_order, grid, running_block(launch, kernel), cluster, dynamic_bytes)
 
 
 def _passed(name: str, path: str, part: Passable, **more: Any) -> Passed:
     if part.doc is None:
         value = float(part.value) if isinstance(part.value, str) else part.value
         return Passed(name, path, value, **more)
-    contents = None
-    if known := part.values or part.value_range:
-        contents = Contents(min(known), max(known), part.values)
-    region = Region(name, part.doc.layout(), path=path, contents=contents)
+    layout = part.doc.layout()
+    holds_integers = not any(
+        word in (part.doc.element_dtype or "") for word in ("float", "complex")
+    )
+    contents = Contents(name, layout, part.values, part.value_range, can_be_given=holds_integers)
+    region = Region(name, layout, path=path, contents=contents, space=_SPACES[layout.memory.space])
     return Passed(name, path, None, region, part.pointer_offset, **more)
-
-
-def regions_in(call: Call) -> Iterator[Region]:
-    for argument in call.arguments:
-        yield from (one.region for one in argument.fields or [argument] if one.region is not None)
-
-
-def translated(code: Code, call: Call, search: Search) -> Translation:
-    """Contents say what an array holds at the start, so they go where the launch writes it."""
-    while True:
-        translation = code.translate(call, search)
-        written = {one.region for one in translation.accesses if one.is_write and one.region}
-        stale = [
-            region
-            for region in regions_in(call)
-            if region.contents is not None
-            and any(one is region or may_share(region.layout, one.layout) for one in written)
-        ]
-        if not stale:
-            return translation
-        for region in stale:
-            region.forget_contents()
-
-
-def may_share(one: Layout, two: Layout) -> bool:
-    """Views with neither an address nor an allocation's name are taken to be apart."""
-    relation = relate(one.memory, two.memory)
-    if not isinstance(relation, Same):
-        return not isinstance(relation, Apart) and relation.shares_allocation
-    begin = max(relation.base + one.begin_offset, relation.other_base + two.begin_offset)
-    return begin < min(relation.base + one.end_offset, relation.other_base + two.end_offset)

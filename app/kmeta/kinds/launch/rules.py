@@ -1,125 +1,126 @@
 """What can be wrong with a launch."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
-from kmeta.analysis.accesses import proof
-from kmeta.analysis.accesses.search import Search
-from kmeta.core.budget import OutOfWorkError, WorkLimit
+from kmeta.analysis.launches.asserts import check_asserts
+from kmeta.analysis.launches.bounds import check_bounds
+from kmeta.analysis.launches.coverage import check_coverage
+from kmeta.analysis.launches.races import race_findings
+from kmeta.analysis.launches.verdicts import AccessVerdict, Checks, Outcome
+from kmeta.core.budget import WorkLimit
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
 from kmeta.core.limits import LAUNCH_SECONDS
 from kmeta.frontends import passing
 from kmeta.frontends.call import Call, Code, Mismatch
 from kmeta.kinds.document import Judgement, Target
-from kmeta.kinds.launch import limits
 from kmeta.kinds.launch.codes import finding
-from kmeta.kinds.launch.lowering import compiled_kernel, lowered, regions_in, translated
-from kmeta.kinds.launch.model import Launch
-from kmeta.symbolic.access import Translation
-from kmeta.symbolic.terms import TooDeepError
+from kmeta.kinds.launch.fields import LaunchFields
+from kmeta.kinds.launch.limits import LaunchShape, check_limits
+from kmeta.kinds.launch.lowering import compiled_kernel, lowered
+from kmeta.kinds.launch.tracing import traced
+from kmeta.kinds.module.parts import CompiledKernel
+from kmeta.prover.prover import Prover
+
+_Outcomes = dict[str, Outcome]
 
 
-def judged(launch: Launch, target: Target) -> Judgement:
+def judged(launch: LaunchFields, target: Target) -> Judgement:
     code = launch.parsed_code()
     try:
-        findings, accesses = _judged(launch, code, target)
+        kernel = compiled_kernel(launch, code)
+        limits = _limits(launch, code, kernel, target)
+        findings = [*limits.findings, *_document_findings(launch, target)]
+        misfits, outcomes, accesses = _on_code(launch, code, kernel)
     except KmetaError as refusal:
         raise (refusal.moved("", "/doc") if refusal.path else refusal) from None
-    return Judgement([one.under("/doc") for one in findings], accesses)
+    findings += [*misfits, *(found for outcome in outcomes.values() for found in outcome.findings)]
+    outcomes["limits"] = limits
+    findings += _unmet(target.required_checks, outcomes)
+    checks = {name: outcome._asdict() for name, outcome in outcomes.items()}
+    return Judgement(
+        [found.under("/doc") for found in findings], accesses, Checks.from_data(checks)
+    )
 
 
-def _judged(launch: Launch, code: Code | None, target: Target) -> Judgement:
-    findings, kernel = list(_document_findings(launch, target)), compiled_kernel(launch, code)
-    if refused := limits.check_limits(_shape(launch, code), kernel, target.device).refusal:
-        findings.insert(0, refused)
-    if not all(part.doc.lower().makes_sense for *_, part in launch.parts() if part.doc):
-        return _unjudged(code, findings, "an argument's layout makes no sense")
-    call = lowered(launch, kernel)
-    if mismatches := _mismatches(launch, code, call):
-        for path, message, name in mismatches:
-            findings.append(finding("arguments_differ", path, message, {"argument": name}))
-        return _unjudged(code, findings, "the arguments do not suit the code")
-    if code is None:
-        return Judgement(findings)
-    whole = {path for _, path, part in launch.parts() if part.fully_written}
-    with WorkLimit(LAUNCH_SECONDS):
-        more, accesses = _proof(code, call, whole)
-    return Judgement([*findings, *more], accesses)
-
-
-def _shape(launch: Launch, code: Code | None) -> limits.LaunchShape:
-    is_ptx = code is not None and code.declared().get("format") == "ptx"
-    return limits.LaunchShape(
+def _limits(
+    launch: LaunchFields, code: Code | None, kernel: CompiledKernel, target: Target
+) -> Outcome:
+    shape = LaunchShape(
         launch.grid,
         launch.block,
         launch.cluster,
         launch.non_portable_cluster,
         launch.dynamic_shared_bytes,
         launch.opt_in_bytes,
-        language=None if code is None else "ptx" if is_ptx else "triton",
+        language=code.LANGUAGE if code else None,
         has_compiled=launch.compiled is not None,
-        max_registers=getattr(code, "max_registers", None),
+        max_registers=code.max_registers if code else None,
     )
+    verdict, reason, refusal = check_limits(shape, kernel, target.device)
+    return Outcome(verdict, reason, [refusal] if refusal else [])
 
 
-def _document_findings(launch: Launch, target: Target) -> Iterator[Finding]:
+def _document_findings(launch: LaunchFields, target: Target) -> Iterator[Finding]:
     for _, path, part in launch.parts():
         if part.doc is not None:
             found = part.doc.findings_in_use(target, may_be_written=False, is_reached_whole=False)
-            yield from (one.moved(f"{path}/doc") for one in found)
+            yield from (fault.moved(f"{path}/doc") for fault in found)
 
 
-def _mismatches(launch: Launch, code: Code | None, call: Call) -> list[Mismatch]:
+def _on_code(
+    launch: LaunchFields, code: Code | None, kernel: CompiledKernel
+) -> tuple[list[Finding], _Outcomes, list[AccessVerdict] | None]:
+    """How the arguments misfit the code, and all that the checks of the code have found."""
+    call = lowered(launch, kernel) if launch.makes_sense else None
+    misfits = [
+        finding("arguments_differ", path, message, {"argument": name})
+        for path, message, name in (_mismatches(launch, code, call) if call else [])
+    ]
+    if code is None:
+        return misfits, _all_alike(Outcome("not_checked", "the launch has no code")), None
+    if call is None or misfits:
+        reason = (
+            "the arguments do not suit the code" if call else "an argument's layout makes no sense"
+        )
+        accesses = check_bounds(code.untranslated(reason), Prover())[1]
+        return misfits, _all_alike(Outcome("not_proved", reason)), accesses
+    whole = {path for _, path, part in launch.parts() if part.fully_written}
+    return misfits, *_checked(code, call, whole)
+
+
+def _mismatches(launch: LaunchFields, code: Code | None, call: Call) -> list[Mismatch]:
     """Code knows its parameters best: Triton's binaries have some that a launch does not give."""
     if code is not None:
         return list(code.mismatches(call))
     if launch.arguments is None or launch.compiled is None or launch.compiled.arguments is None:
         return []
-    parameters = [(one.size, one.kind) for one in launch.compiled.arguments]
+    parameters = [(parameter.size, parameter.kind) for parameter in launch.compiled.arguments]
     return list(passing.mismatches(parameters, call.arguments))
 
 
-def _unjudged(code: Code | None, findings: list[Finding], reason: str) -> Judgement:
-    if code is None:
-        return Judgement(findings)
-    return Judgement(findings, proof.unjudged(code.untranslated(reason), reason))
-
-
-def _proof(code: Code, call: Call, fully_written_paths: set[str]) -> Judgement:
-    search = Search()
-    translation = _translation(code, call, search)
-    accesses, findings = proof.bounds_of(translation, search)
-    whole = [region for region in regions_in(call) if region.path in fully_written_paths]
-    findings += proof.coverage_findings(whole, translation, search)
-    return Judgement(findings + proof.race_findings(translation, search), accesses)
-
-
-def _translation(code: Code, call: Call, search: Search) -> Translation:
-    try:
-        return translated(code, call, search)
-    except OutOfWorkError:
-        return code.untranslated(proof.OUT_OF_TIME)
-    except (RecursionError, TooDeepError):
-        return code.untranslated("the code is nested too deeply to follow")
-
-
-class Usage(NamedTuple):
-    """The names of the arguments that a launch may read, and may write."""
-
-    read: set[str]
-    written: set[str]
-
-
-def usage_of(launch: Launch) -> Usage:
-    code = launch.parsed_code()
-    call = lowered(launch, compiled_kernel(launch, code))
-    names = {region.name for region in regions_in(call)}
-    if code is None or any(code.mismatches(call)):
-        return Usage(names, names)
-    usage = Usage(set(), set())
+def _checked(
+    code: Code, call: Call, whole_paths: set[str]
+) -> tuple[_Outcomes, list[AccessVerdict]]:
+    prover, outcomes = Prover(), _all_alike(Outcome("not_checked", "kmeta does not check this yet"))
     with WorkLimit(LAUNCH_SECONDS):
-        for access in _translation(code, call, Search()).accesses:
-            reached = names if access.region is None else {access.region.name}
-            (usage.written if access.is_write else usage.read).update(reached)
-    return usage
+        trace = traced(code, call, prover)
+        outcomes["bounds"], accesses = check_bounds(trace, prover)
+        outcomes["asserts"] = check_asserts(trace, prover)
+        whole = [region for region in call.regions() if region.path in whole_paths]
+        outcomes["coverage"] = check_coverage(whole, trace, prover)
+        outcomes["races"] = outcomes["races"]._replace(findings=race_findings(trace, prover))
+    return outcomes, accesses
+
+
+def _all_alike(outcome: Outcome) -> _Outcomes:
+    return {name: outcome for name in Checks.model_fields if name != "limits"}
+
+
+def _unmet(required: Sequence[str], outcomes: Mapping[str, Outcome]) -> Iterator[Finding]:
+    for name in dict.fromkeys(required):
+        verdict, reason, findings = outcomes[name]
+        is_said = any(found.code == "not_proved" for found in findings)
+        if verdict in ("not_proved", "not_checked") and not is_said:
+            message = f"the check {name} is required, and is {verdict.replace('_', ' ')}: {reason}"
+            yield finding("not_proved", "", message, {"check": name})

@@ -1,1 +1,0 @@
-"""Questions about the accesses of real code: bounds, races and coverage."""

@@ -1,8 +1,0 @@
-"""The codes of findings about the accesses of real code."""
-
-from kmeta.core.findings import Codes
-
-CODES = Codes(
-    errors=["index_wraps", "misaligned_access", "not_fully_written"], warnings=["write_race"]
-)
-finding = CODES.finding

@@ -1,0 +1,61 @@
+"""The words and witness fields that all checks use for a step. Paths count from the launch."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from kmeta.analysis.launches.codes import finding
+from kmeta.analysis.layouts.locate import AddressQuery, Location, locate
+from kmeta.core.findings import Finding
+from kmeta.core.memory import Memory
+from kmeta.core.text import quoted
+from kmeta.symbolic.terms import Term
+from kmeta.trace.regions import Region
+from kmeta.trace.steps import Access, Doubt, Step, Trace
+
+ValueOf = Callable[[Term], int]
+
+
+def identity(step: Access | Doubt) -> dict[str, Any]:
+    return {
+        "argument": None if step.region is None else step.region.name,
+        "access": "write" if step.is_write else "read",
+        "file": step.site.file,
+        "line": step.site.line,
+    }
+
+
+def coordinates(step: Step, trace: Trace, value_of: ValueOf) -> dict[str, list[int]]:
+    return {name: list(map(value_of, terms)) for name, terms in trace.coordinates(step).items()}
+
+
+def who(step: Step, trace: Trace, value_of: ValueOf) -> str:
+    named = coordinates(step, trace, value_of).items()
+    return ", ".join(f"{name} {values}" for name, values in named if values)
+
+
+def access_witness(access: Access, trace: Trace, value_of: ValueOf) -> dict[str, Any]:
+    offset = value_of(access.offset)
+    place = located(access.region, offset, value_of(access.size_bytes))
+    witness = identity(access) | coordinates(access, trace, value_of) | {"byte_offset": offset}
+    return witness | place.model_dump(exclude={"address", "argument"})
+
+
+def located(region: Region, offset: int, size_bytes: int) -> Location:
+    view = replace(region.layout, first_offset=0, memory=Memory())
+    query = AddressQuery(offset, max(size_bytes, 1))
+    [location], _ = locate({None: view}, [query], takes_offsets=True)
+    return location
+
+
+def place_of(step: Step) -> str:
+    return "" if step.site.line is None else f"{step.site.file}:{step.site.line}: "
+
+
+def open_finding(step: Access | Doubt, reason: str) -> Finding:
+    path, subject = "/code", "what this instruction does"
+    if step.region is not None:
+        noun = "write to" if step.is_write else "read of"
+        path, subject = step.region.path, f"the {noun} {quoted(step.region.name)}"
+    message = f"{place_of(step)}{subject} is not proved: {reason}"
+    return finding("not_proved", path, message, identity(step))

@@ -1,0 +1,136 @@
+"""From an address to an access, with the rules of PTX's state spaces.
+
+A region's pointer is its address in its own space. A generic address adds that space's window,
+except for global memory, which has none. `cvta` adds or takes away the window, so an address that
+is converted twice or never fits no region, or not the instruction.
+"""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from kmeta.analysis.launches.inside import inside
+from kmeta.core.text import quoted
+from kmeta.frontends.common.loading import untraced
+from kmeta.frontends.ptx.instructions import Instruction, address_in, call_parts
+from kmeta.frontends.ptx.state import Thread
+from kmeta.symbolic import machine
+from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
+from kmeta.symbolic.terms import Term
+from kmeta.trace.regions import Pointee, Region, pointees
+from kmeta.trace.steps import Access
+
+SPACES = ("global", "shared", "local", "const", "param")
+
+# Compilers wrap on purpose, so a wrap is a mistake only in an array that 32 bits cannot span.
+_LEAST_WRAPPING_BYTES = 1 << 31
+_REMEDIES = {
+    "global": "check its guard, the grid, and the sizes and strides that are passed",
+    "local": "check the array's size against the block",
+    "private": "check the index against the size of the array",
+}
+_DYNAMIC_REMEDY = "check dynamic_shared_bytes, which counts bytes and not elements"
+
+
+class Address(NamedTuple):
+    term: Term
+    # In which it is worked out.
+    bits: int = 64
+    # None for a generic address.
+    space: str | None = None
+
+
+def spaces_of(instruction: Instruction) -> list[str]:
+    words = (word.partition("::")[0] for word in instruction.opcode.split("."))
+    return [word for word in words if word in SPACES]
+
+
+def address_of(instruction: Instruction, thread: Thread, operand: str, place: int = 0) -> Address:
+    """`place` is that of its space among those that the instruction names."""
+    if (found := address_in(operand)) is None:
+        raise instruction.refusal(f"has {quoted(operand)} for an address")
+    (base, added_bytes), symbols = found, thread.walk.symbols
+    space, bits = [*spaces_of(instruction), None, None][place], max(thread.flow.bits_of(base), 8)
+    term = thread.term(instruction, base, bits) + added_bytes
+    if thread.flow.body.bits_of(base) is None:
+        # A variable's name stands for its address in whatever space the instruction uses.
+        term = term if space else symbols.as_generic(term)
+    is_bare = not any(isinstance(variable, Region) for variable in term.variables)
+    if space == "shared" and is_bare and not symbols.names_shared_memory:
+        # Halide names no array, and counts from 0.
+        term += symbols.dynamic_shared("dynamic shared memory").pointer
+    return Address(term, bits, space)
+
+
+def touch(
+    instruction: Instruction,
+    thread: Thread,
+    address: Address | Term,
+    size_bytes: Term,
+    alignment_bytes: int = 1,
+    *,
+    is_write: bool,
+    when: Condition = TRUE,
+    reaches: Container[str] = SPACES,
+) -> None:
+    """Notes the access. `reaches` are the spaces in which the instruction is defined."""
+    if thread.steps is None:
+        return
+    term, bits, space = Address(address) if isinstance(address, Term) else address
+    for pointee in pointees(term):
+        here, region = when & pointee.when, pointee.region
+        if region is None:
+            thread.doubt(instruction, untraced(pointee.offset), here, is_write=is_write)
+            continue
+        if complaint := _misuse(thread, pointee, region, space, reaches, is_write):
+            thread.doubt(instruction, complaint, here, is_write=is_write)
+            continue
+        offset, layout = machine.wrapped(pointee.offset, bits, is_signed=True), region.layout
+        is_within = offset.is_fixed and 0 <= offset.low <= layout.elements - size_bytes.high
+        if region.space == "param" and is_within:
+            continue
+        meant, wraps = offset, FALSE
+        if layout.end_offset - layout.begin_offset >= _LEAST_WRAPPING_BYTES:
+            meant = thread.walk.as_meant(offset)
+            wraps = ~equal(offset, meant) & inside(layout, meant, size_bytes)
+        is_dynamic = region.path == "/dynamic_shared_bytes"
+        access = Access(
+            thread.site(instruction),
+            thread.path & here,
+            thread.trips,
+            is_write=is_write,
+            region=region,
+            offset=offset,
+            size_bytes=size_bytes,
+            alignment_bytes=alignment_bytes,
+            is_atomic=instruction.name in ("atom", "red"),
+            wraps=wraps,
+            meant_offset=meant,
+            remedy=_DYNAMIC_REMEDY if is_dynamic else _REMEDIES[layout.memory.space],
+        )
+        thread.note(access)
+
+
+def _misuse(
+    thread: Thread,
+    pointee: Pointee,
+    region: Region,
+    space: str | None,
+    reaches: Container[str],
+    is_write: bool,
+) -> str | None:
+    """What PTX leaves undefined, wherever in the region it happens."""
+    name = quoted(region.name)
+    if space not in (None, region.space):
+        return f"{name} is not in {space} memory"
+    if space is not None and pointee.is_through_window:
+        return f"it takes a generic address of {name} for one in {space} memory"
+    if space is None and region.space != "global" and not pointee.is_through_window:
+        return f"it takes an offset in {region.space} memory for a generic address of {name}"
+    if region.space not in reaches:
+        return f"{name} is in {region.space} memory, where this instruction is not defined"
+    if is_write and region.is_read_only:
+        return f"{name} is in {region.space} memory, which a kernel may not write"
+    owner = thread.walk.symbols.frame_owners.get(region)
+    if owner is not None and all(call_parts(call)[1] != owner for call in thread.calls):
+        return f"it points into the frame of {quoted(owner)}, which has returned"
+    return None

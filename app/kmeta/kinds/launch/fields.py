@@ -1,0 +1,109 @@
+"""What a launch states. Its rules read this, and `Launch` adds the rules."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from kmeta.core.errors import KmetaError
+from kmeta.core.integers import UInt64
+from kmeta.core.limits import MAX_ARGUMENTS, MAX_CODE_CHARS, MAX_DOCUMENT_BODY_BYTES
+from kmeta.core.model import AnyCase, Flag, Maybe, Text, at_most
+from kmeta.kinds.launch.numbers import is_number
+from kmeta.kinds.launch.parts import LaunchArgument, Passable, as_argument
+from kmeta.kinds.module.parts import CompiledKernel
+from kmeta.kinds.names import check_unique
+from kmeta.kinds.with_arguments import NamedArgument, WithArguments
+
+if TYPE_CHECKING:
+    from kmeta.frontends.call import Code
+
+
+def _as_extents(value: object) -> object:
+    return [value] if is_number(value) else value
+
+
+Extents = Annotated[list[UInt64], at_most(3, at_least=1), BeforeValidator(_as_extents)]
+
+
+class LaunchFields(WithArguments):
+    MAGIC = "LNCH"
+    MAX_FILE_BYTES = MAX_DOCUMENT_BODY_BYTES
+
+    kind: AnyCase[Literal["launch"]] = "launch"
+    code: Maybe[Annotated[str, Field(strict=True, max_length=MAX_CODE_CHARS)]] = Field(
+        default=None, description="Triton IR or PTX.", repr=False
+    )
+    name: Maybe[Text] = Field(
+        default=None, description="The kernel's name, or a part of it that fits only one."
+    )
+    compiled: Maybe[CompiledKernel] = Field(default=None, description="One kernel of a module.")
+    grid: Extents
+    block: Maybe[Extents] = Field(default=None, description="In threads. Triton needs none.")
+    dynamic_shared_bytes: UInt64 = 0
+    opt_in_bytes: Maybe[UInt64] = Field(
+        default=None, description="The dynamic shared memory that cudaFuncSetAttribute allowed."
+    )
+    cluster: Maybe[Extents] = Field(default=None, description="In blocks.")
+    non_portable_cluster: Flag = False
+    arguments: Maybe[
+        Annotated[
+            list[Annotated[LaunchArgument, BeforeValidator(as_argument)]], at_most(MAX_ARGUMENTS)
+        ]
+    ] = Field(
+        default=None,
+        description="In the order of the code's parameters, or with exactly their names.",
+    )
+
+    @property
+    def has_code(self) -> bool:
+        return self.code is not None
+
+    @property
+    def makes_sense(self) -> bool:
+        return all(part.doc.lower().makes_sense for *_, part in self.parts() if part.doc)
+
+    def parsed_code(self) -> "Code | None":
+        """Not done when the document is read, so that it opens whatever a parser makes of it."""
+        from kmeta.frontends.reading import read_code
+
+        try:
+            return None if self.code is None else read_code(self.code, self.name)
+        except KmetaError as refusal:
+            raise refusal.moved("", "/doc") from None
+
+    def argument_names(self) -> list[str]:
+        """As given, else as in the code, else by position."""
+        arguments = self.arguments or []
+        ranks = [len(item.descriptor.shape) if item.descriptor else 0 for item in arguments]
+        needs_names = any(argument.name is None for argument in arguments)
+        code = self.parsed_code() if needs_names else None
+        from_code = [None] * len(arguments) if code is None else code.argument_names(ranks)
+        taken = {argument.name for argument in arguments}
+        return [
+            argument.name or (known if known and known not in taken else f"arg{place}")
+            for place, (argument, known) in enumerate(zip(arguments, from_code, strict=True))
+        ]
+
+    def parts(self) -> Iterator[tuple[str, str, Passable]]:
+        """Each argument and each field of one, with its name and its path."""
+        named = zip(self.argument_names(), self.arguments or [], strict=True)
+        for place, (name, argument) in enumerate(named):
+            yield name, f"/arguments/{place}", argument
+            arrays = sum(field.doc is not None for field in argument.fields or [])
+            for number, field in enumerate(argument.fields or []):
+                path = f"/arguments/{place}/fields/{number}"
+                is_only_array = field.doc is not None and arrays == 1
+                yield field.name or (name if is_only_array else f"{name}.{number}"), path, field
+
+    def model_post_init(self, _: object, /) -> None:
+        arguments = enumerate(self.arguments or [])
+        check_unique([item.name or f"arg{place}" for place, item in arguments], "/arguments")
+
+    def named_arguments(self) -> Iterator[NamedArgument]:
+        for name, path, part in self.parts():
+            if getattr(part, "fields", None) is None:
+                yield NamedArgument(name, path, part.doc)
+
+    def title(self) -> str:
+        return f"launch {self.name or ''}".strip()

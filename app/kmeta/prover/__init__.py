@@ -1,0 +1,1 @@
+"""The one question that every check asks: is there a point where this holds?"""

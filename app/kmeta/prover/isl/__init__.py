@@ -1,0 +1,1 @@
+"""Everything that imports islpy. It runs in the solver process only, and needs no Pydantic."""

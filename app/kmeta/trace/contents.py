@@ -1,0 +1,133 @@
+"""What an array holds while a launch runs, and the value that a load from it gives."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from kmeta.core.layout import Layout
+from kmeta.core.limits import MAX_REASONED_VALUES, MAX_TABLE_VALUES
+from kmeta.core.text import quoted
+from kmeta.symbolic.applied import Function
+from kmeta.symbolic.arithmetic import modulus
+from kmeta.symbolic.conditions import equal
+from kmeta.symbolic.machine import limits, shifted
+from kmeta.symbolic.selection import select
+from kmeta.symbolic.tables import Numbers, looked_up
+from kmeta.symbolic.terms import ZERO, Term, Unknown, Variable
+
+
+class Table(Function):
+    """The element at a byte offset. Only running looks at the values."""
+
+    def __init__(self, contents: "Contents", values: Sequence[int]) -> None:
+        self.name, self.layout, self.values = contents.name, contents.layout, values
+        self.why = Unknown(f"the contents of {quoted(contents.name)}")
+        self._ends = min(values), max(values)
+
+    def interval(self, *operands: Term) -> tuple[int, int]:
+        return self._ends
+
+
+class Unread(Function):
+    """What lies at a byte offset: not known, but the same whenever it is loaded."""
+
+    can_be_run = False
+
+    def __init__(self, name: str, why: Unknown, ends: tuple[int, int]) -> None:
+        self.name, self.why, self._ends = name, why, ends
+
+    def interval(self, *operands: Term) -> tuple[int, int]:
+        return self._ends
+
+
+class Contents:
+    """`values` are in row-major order. `value_range` bounds them where they are not given.
+
+    Both say what the array holds at the start. They are believed until the launch is seen to write
+    the array, and a trace that has `been_trusted` them is then made again.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        layout: Layout,
+        values: Sequence[int] | None = None,
+        value_range: Sequence[int] | None = None,
+        *,
+        can_be_given: bool = False,
+    ) -> None:
+        self.name, self.layout, self.values, self._range = name, layout, values, value_range
+        self._can_be_given = can_be_given
+        self.may_change, self.has_been_trusted = False, False
+        self._unread: dict[int, Unread] = {}
+
+    def loaded(self, offset: Term, bits: int, loop_depth: int) -> Term:
+        """Right modulo 2**bits. A load from outside the array is a fault of its own."""
+        if self.may_change:
+            why = Unknown(f"the contents of {quoted(self.name)}, which the launch itself may write")
+            return Variable(*limits(bits, is_signed=True), why, loop_depth).term
+        self.has_been_trusted = True
+        element_bytes, size_bytes = self.layout.element_size, bits // 8
+        if not self.values:
+            return self._unknown(bits)(offset)
+        if any(stride % element_bytes for stride in self.layout.byte_strides):
+            # An element may start at any byte, so only a load that finds the start reads it.
+            is_start = equal(self._starts(offset), offset) if size_bytes == element_bytes else None
+            unknown = self._unknown(bits)(offset)
+            return unknown if is_start is None else select(is_start, self._element(offset), unknown)
+        return self._bytes(offset, size_bytes)
+
+    def _bytes(self, offset: Term, size_bytes: int) -> Term:
+        element_bytes = self.layout.element_size
+        first = self.layout.memory.base + self.layout.first_offset
+        if size_bytes == element_bytes and not first % element_bytes:
+            return self._element(offset)
+        # A load is aligned to its size, or is a fault of its own. So each piece is in one element.
+        piece_bytes = min(size_bytes, element_bytes, first & -first or size_bytes)
+        total = ZERO
+        for start in range(0, size_bytes, piece_bytes):
+            within = modulus(offset + start, element_bytes)
+            element = self._element(offset + start - within)
+            piece = shifted(element, within * 8, element_bytes * 8, is_left=False, past_width=ZERO)
+            total += modulus(piece, 256**piece_bytes) * 256**start
+        return total
+
+    def _element(self, offset: Term) -> Term:
+        if self.layout.elements > MAX_REASONED_VALUES:
+            return self._table(offset)
+        return looked_up(offset, *self._by_offset)
+
+    def _starts(self, offset: Term) -> Term:
+        if self.layout.elements > MAX_REASONED_VALUES:
+            return self._unknown(64)(offset)
+        return looked_up(offset, self._by_offset[0], self._by_offset[0])
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table(self, self.values or ())
+
+    @cached_property
+    def _by_offset(self) -> tuple[Numbers, Numbers]:
+        table = dict(sorted(zip(self.layout.row_major_offsets(), self.values or (), strict=True)))
+        return tuple(table), tuple(table.values())
+
+    def _unknown(self, bits: int) -> Unread:
+        if bits not in self._unread:
+            self._unread[bits] = self._unread_of(bits)
+        return self._unread[bits]
+
+    def _unread_of(self, bits: int) -> Unread:
+        name, is_whole = quoted(self.name), self.layout.element_size * 8 == bits
+        source = f"the contents of {name}"
+        if self._range is None or not is_whole:
+            can_be_given = self._can_be_given and self.values is None
+            wish = "values or a value_range" if is_whole else "values"
+            why = Unknown(source, f"give {name} {wish}" if can_be_given else "")
+            return Unread(self.name, why, limits(bits, is_signed=True))
+        remedy = f"give the values of {name}"
+        if self.layout.elements > MAX_TABLE_VALUES:
+            remedy = (
+                f"only the range of {name} is known, as it has more than {MAX_TABLE_VALUES:,} "
+                "elements, so check a smaller launch to decide this"
+            )
+        least, greatest = self._range
+        return Unread(self.name, Unknown(source, remedy, self.name), (least, greatest))
