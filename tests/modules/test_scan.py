@@ -4,6 +4,8 @@ import json
 import random
 import shutil
 import struct
+import subprocess
+import sys
 import zlib
 from importlib.metadata import PackageNotFoundError, distribution
 
@@ -97,6 +99,29 @@ def test_a_damaged_file_is_read_or_refused(path):
         except kmeta.KmetaError as refusal:
             outcomes.add(refusal.code)
     assert outcomes <= {"module", "malformed_blob", "unsupported", "too_large"}
+
+
+def test_a_refusal_that_is_kept_can_be_collected():
+    script = (
+        "import gc, pathlib, sys, kmeta\n"
+        "def scan():\n"
+        "    try:\n"
+        "        kmeta.scan(pathlib.Path(sys.argv[1]).read_bytes())\n"
+        "    except kmeta.KmetaError as refusal:\n"
+        "        kept = refusal\n"
+        "    print(kept.code)\n"
+        "scan()\n"
+        "gc.collect()\n"
+    )
+    command = [sys.executable, "-c", script, SAMPLES / "traps/damaged.cubin.sample"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, run.stdout, run.stderr) == (0, "malformed_blob\n", "")
+
+
+def test_shared_blocks_of_a_shader_lie_over_each_other():
+    # From: glslangValidator --target-env vulkan1.2 aliased.comp
+    [kernel] = kmeta.scan(SAMPLES / "traps/aliased.spv").doc.kernels
+    assert kernel.shared_bytes == 16_384
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -56,7 +56,8 @@ class Piece:
 
     def records(self, layout: Struct, at: int, count: int, field: str) -> Iterator[tuple[Any, ...]]:
         self.need(at, count * layout.size, field)
-        return layout.iter_unpack(self.data[at : at + count * layout.size])
+        # A copy: Python crashes if it collects a view together with an iterator that is on it.
+        return layout.iter_unpack(bytes(self.data[at : at + count * layout.size]))
 
     def after_zeros(self, at: int) -> int:
         found = _NOT_ZERO.search(self.data, at)

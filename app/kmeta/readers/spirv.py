@@ -11,7 +11,7 @@ from kmeta.readers.spirv_words import Instructions, Words, split_string
 
 _COMPUTE, _OPENCL = 5, 6
 _LOCAL_SIZE, _LOCAL_SIZE_BY_IDS = 17, 38
-_BUFFER_BLOCK, _BUILT_IN, _BINDING, _SET, _PARAMETER_ATTRIBUTE = 3, 11, 33, 34, 38
+_BLOCK, _BUFFER_BLOCK, _BUILT_IN, _BINDING, _SET, _PARAMETER_ATTRIBUTE = 2, 3, 11, 33, 34, 38
 _WORKGROUP_SIZE, _BY_VALUE = 25, 2
 _OPAQUE, _UNIFORM, _WORKGROUP, _PUSH_CONSTANTS, _STORAGE = 0, 2, 4, 9, 12
 _OPAQUE_KINDS = {op.IMAGE: "image", op.SAMPLER: "sampler", op.SAMPLED_IMAGE: "sampled_image"}
@@ -40,7 +40,7 @@ def read_spirv(piece: Piece, harvest: Harvest) -> None:
 def _figures(module: Instructions, entry: Words) -> dict[str, Any]:
     model, function = entry[:2]
     sizes, variables = Sizes(module, model == _OPENCL), _variables(module, entry)
-    shared = [sizes.size_bytes(pointee) for _, space, pointee in variables if space == _WORKGROUP]
+    shared_types = [pointee for _, space, pointee in variables if space == _WORKGROUP]
     if model == _OPENCL:
         arguments = list(_parameters(module, function, sizes))
     else:
@@ -48,10 +48,23 @@ def _figures(module: Instructions, entry: Words) -> dict[str, Any]:
         arguments = sorted(filter(None, described), key=_binding_order)
     return {
         "arguments": arguments,
-        "shared_bytes": None if None in shared else sum(filter(None, shared)),
+        "shared_bytes": _shared_bytes(module, shared_types, sizes),
         "required_block": _required_block(module, function, sizes),
         "specializable": sizes.met_specialization,
     }
+
+
+def _shared_bytes(module: Instructions, type_ids: list[int], sizes: Sizes) -> int | None:
+    """Variables lie side by side, but all shared blocks start at one address."""
+    plain_bytes = block_bytes = 0
+    for type_id in type_ids:
+        if (size_bytes := sizes.size_bytes(type_id)) is None:
+            return None
+        if _BLOCK in module.decorations[type_id]:
+            block_bytes = max(block_bytes, size_bytes)
+        else:
+            plain_bytes += size_bytes
+    return plain_bytes + block_bytes
 
 
 def _binding_order(argument: dict[str, Any]) -> tuple[bool, int, int]:
