@@ -1,6 +1,7 @@
 """The command line with pipes that break and streams that are closed."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -49,3 +50,18 @@ def test_a_closed_stream_gives_no_traceback(words, status, saying):
     run = subprocess.run(command, cwd=DOCUMENTS, capture_output=True, text=True)
     assert (run.returncode, "Traceback" in run.stderr) == (status, False)
     assert saying in run.stderr
+
+
+def test_ctrl_c_is_not_taken_for_a_fault(tmp_path):
+    os.mkfifo(pipe := tmp_path / "launch.json")
+    command = [*KMETA, "check", pipe, "--grid=1"]
+
+    def hear_interrupts():
+        """A shell's background jobs inherit deafness to them."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    run = subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hear_interrupts)
+    # Opening returns once the command has opened the other end.
+    with pipe.open("w"):
+        run.send_signal(signal.SIGINT)
+    assert (run.communicate()[1].strip(), run.returncode) == (b"kmeta: interrupted", 130)

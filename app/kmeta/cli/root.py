@@ -22,6 +22,9 @@ from kmeta.cli import (
 from kmeta.cli.invocation import EXIT_REFUSED, complain
 from kmeta.core.errors import KmetaError
 
+# As a shell reports an end by SIGINT. Click's own 1 would look like a fault.
+_EXIT_INTERRUPTED = 130
+
 _SECTIONS = {
     "Prove a launch": [checking.check, validation.validate],
     "Gate a build": modules.COMMANDS,
@@ -41,11 +44,18 @@ class _Root(click.Group):
             complain(failure)
             sys.exit(EXIT_REFUSED)
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("\nkmeta: interrupted", err=True)
+            ctx.exit(_EXIT_INTERRUPTED)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{one.name:12}", one.get_short_help_str(64)) for one in commands]
+                    [(f"{command.name:12}", command.get_short_help_str(64)) for command in commands]
                 )
 
 
