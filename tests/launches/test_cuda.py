@@ -1,7 +1,6 @@
 """The ways in for CUDA: `kmeta.cuda.check` and `kmeta check`."""
 
 import json
-import shutil
 import subprocess
 
 import numpy as np
@@ -9,9 +8,7 @@ import pytest
 
 import kmeta
 from tests.support.cases import ROOT, SAMPLES
-from tests.support.helpers import array, cli, refused
-
-needs_nvcc = pytest.mark.skipif(shutil.which("nvcc") is None, reason="nvcc is not installed")
+from tests.support.helpers import array, cli, needs_nvcc, refused
 
 PTX = SAMPLES / "cuda/kernels.ptx"
 BLUR = ROOT / "examples/cuda-launch/blur.cu"

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -5,6 +6,8 @@ from click.testing import CliRunner
 
 import kmeta
 from kmeta.cli.root import kmeta as root_command
+
+needs_nvcc = pytest.mark.skipif(shutil.which("nvcc") is None, reason="nvcc is not installed")
 
 
 @contextmanager

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from kmeta.checking.nvcc import compiled_ptx
+from kmeta.checking.nvcc_targets import flags_for_each_target
 from kmeta.checking.sources import with_short_paths
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import MAX_CODE_CHARS
 from kmeta.core.text import mebibytes
-from kmeta.readers.embedded_ptx import embedded_ptx
+from kmeta.kinds.devices import Device
+from kmeta.kinds.module.parts import CompiledKernel
+from kmeta.readers.embedded_ptx import embedded_kernels
 from kmeta.readers.paths import mapped
 from kmeta.readers.piece import Piece
 from kmeta.wire.binaries import binary_format
@@ -20,39 +24,64 @@ _CUDA_SUFFIXES = (".cu", ".cuh")
 _MAX_TEXT_BYTES = 4 * MAX_CODE_CHARS
 
 
+class LoadedCode(NamedTuple):
+    # The fields of a launch, for each piece of code that it may run.
+    candidates: list[dict[str, Any]]
+    # What the user should hear, whatever the verdict.
+    notes: list[str]
+
+
 @dataclass(frozen=True)
 class CodeLoader:
-    """Gives the `code` and `name` of a launch. `chip` picks among targets; `flags` are nvcc's."""
+    """`device` picks among targets, and `flags` are nvcc's."""
 
     kernel: str | None
-    chip: str | None
+    device: Device | None
     flags: Sequence[str] = ()
 
-    def from_path(self, path: Path) -> dict[str, str | None]:
+    def from_path(self, path: Path) -> LoadedCode:
         return self._loaded(mapped(path), path)
 
-    def from_bytes(self, data: bytes) -> dict[str, str | None]:
+    def from_bytes(self, data: bytes) -> LoadedCode:
         return self._loaded(Piece(data), None)
 
-    def _loaded(self, piece: Piece, path: Path | None) -> dict[str, str | None]:
-        code_format, name = binary_format(piece.data), self.kernel
+    def _loaded(self, piece: Piece, path: Path | None) -> LoadedCode:
+        code_format = binary_format(piece.data)
         if code_format not in (None, "ptx"):
             self._check_no_flags()
-            code, name = embedded_ptx(piece, name, self.chip)
-        elif len(piece) > _MAX_TEXT_BYTES:
+            return self._from_binary(piece)
+        if len(piece) > _MAX_TEXT_BYTES:
             detail = f"the code is past the limit of {mebibytes(MAX_CODE_CHARS)}"
             raise KmetaError("too_large", detail)
-        else:
-            # Old source has Latin-1 in its comments, which nvcc gets back byte for byte.
-            text = decode_text(bytes(piece.data), errors="surrogateescape")
-            has_suffix = path is not None and path.suffix.lower() in _CUDA_SUFFIXES
-            if code_format is None and (has_suffix or "__global__" in text or "#include" in text):
-                code = compiled_ptx(text, path, self.flags, self.chip)
-            else:
-                self._check_no_flags()
-                code = text.encode(errors="replace").decode()
-        return {"code": with_short_paths(code), "name": name}
+        # Old source has Latin-1 in its comments, which nvcc gets back byte for byte.
+        text = decode_text(bytes(piece.data), errors="surrogateescape")
+        has_suffix = path is not None and path.suffix.lower() in _CUDA_SUFFIXES
+        if code_format is None and (has_suffix or "__global__" in text or "#include" in text):
+            return self._from_source(text, path)
+        self._check_no_flags()
+        return LoadedCode([_fields(text.encode(errors="replace").decode(), self.kernel)], [])
+
+    def _from_source(self, text: str, path: Path | None) -> LoadedCode:
+        each_flags = flags_for_each_target(self.flags, self.device and self.device.compile_target)
+        compiles = [compiled_ptx(text, path, flags) for flags in each_flags]
+        notes = dict.fromkeys(compiled.warnings for compiled in compiles if compiled.warnings)
+        return LoadedCode([_fields(compiled.ptx, self.kernel) for compiled in compiles], [*notes])
+
+    def _from_binary(self, piece: Piece) -> LoadedCode:
+        found = embedded_kernels(piece, self.kernel, self.device and self.device.architecture)
+        notes = dict.fromkeys(
+            f"the device runs machine code for {kernel.compiled.target}, and the binary's PTX is "
+            f"for {kernel.target}; the verdict holds only if the one was made from the other"
+            for kernel in found
+            if kernel.compiled and kernel.compiled.target != kernel.target
+        )
+        candidates = [_fields(kernel.code, kernel.name, kernel.compiled) for kernel in found]
+        return LoadedCode(candidates, [*notes])
 
     def _check_no_flags(self) -> None:
         if self.flags:
             raise malformed("flags are for nvcc, and this code is compiled already")
+
+
+def _fields(code: str, name: str | None, compiled: CompiledKernel | None = None) -> dict[str, Any]:
+    return {"code": with_short_paths(code), "name": name, "compiled": compiled}

@@ -6,16 +6,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from kmeta.checking.code_files import CodeLoader
+from kmeta.checking.code_files import CodeLoader, LoadedCode
 from kmeta.checking.contents import holds_integers, is_on_host
 from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.hints import Hints
+from kmeta.checking.repeats import with_repeats_named
 from kmeta.checking.report import LaunchReport, conclude
 from kmeta.core.errors import malformed, reading_files
 from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument
 from kmeta.kinds.launch.tracing import usage_of
+from kmeta.kinds.strided import Strided
 from kmeta.operations.validation import ValidateRequest
 from kmeta.wire.formats import as_bytes
 
@@ -44,7 +46,8 @@ def check(
     compiled by the local nvcc with `flags`. Each argument is a number, a live array, a document
     or a `LaunchArgument`. `value_ranges` has (array, least, greatest) for integer arrays.
 
-    Raises `LaunchError` for a fault. Issues a `LaunchWarning` for whatever is not proved.
+    Raises `LaunchError` for a fault. Issues a `LaunchWarning` for whatever is not proved, and
+    for nvcc's warnings.
     """
     __tracebackhide__ = True
     fields = {
@@ -56,14 +59,16 @@ def check(
         "cluster": cluster,
         "non_portable_cluster": non_portable_cluster,
     }
-    bare = Launch.from_data(fields)
+    bare = with_repeats_named(Launch.from_data(fields), arguments)
     request = ValidateRequest.from_data(
         {"doc": bare, "device": device, "strict": strict, "ignore": ignore}
     )
     examiner = Examiner(request, Hints((), value_ranges))
-    loader = CodeLoader(kernel, request.chip, _words(flags))
-    launch = _informed(bare.model_copy(update=_code_of(source, loader)), arguments, examiner)
-    report = LaunchReport([launch], [examiner.judge(launch)])
+    loaded = _code_of(source, CodeLoader(kernel, request.device, _words(flags)))
+    launches = [
+        _informed(bare.model_copy(update=code), arguments, examiner) for code in loaded.candidates
+    ]
+    report = LaunchReport(launches, list(map(examiner.judge, launches)), loaded.notes)
     conclude(report, request.ignore, stacklevel=2)
     return report
 
@@ -75,23 +80,31 @@ def _words(flags: str | Sequence[str]) -> list[str]:
         raise malformed(f"cannot read the flags: {error}") from None
 
 
-def _code_of(source: str | bytes | PathLike[str], loader: CodeLoader) -> dict[str, str | None]:
+def _code_of(source: str | bytes | PathLike[str], loader: CodeLoader) -> LoadedCode:
     if isinstance(source, PathLike) or (isinstance(source, str) and not set("{;\n") & set(source)):
         with reading_files():
             return loader.from_path(Path(source))
     return loader.from_bytes(as_bytes(source, takes_text=True))
 
 
+def _source_of(passed: Any, argument: LaunchArgument) -> Any:
+    """What a hint may name: the user's own array or document, wherever there is one."""
+    if not isinstance(passed, dict | LaunchArgument):
+        return passed
+    doc = dict(passed).get("doc")
+    return doc if isinstance(doc, Strided) else argument.doc
+
+
 def _informed(launch: Launch, given: Sequence[Any], examiner: Examiner) -> Launch:
     """With the contents of integer arrays on the host, unless the user has spoken for them."""
     sources = [
-        argument.doc if isinstance(one, dict | LaunchArgument) else one
-        for one, argument in zip(given, launch.arguments or [], strict=True)
+        _source_of(passed, argument)
+        for passed, argument in zip(given, launch.arguments or [], strict=True)
     ]
     readable = {
-        one.name
-        for one in live_arrays(launch, sources)
-        if is_on_host(one.source, one.doc) and holds_integers(one.doc)
+        array.name
+        for array in live_arrays(launch, sources)
+        if is_on_host(array.source, array.doc) and holds_integers(array.doc)
     }
     if not (readable or examiner.hints):
         return launch

@@ -3,55 +3,88 @@
 import hashlib
 import json
 import linecache
-import os
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.text import printable
 from kmeta.wire.formats import decode_text
 
-_TARGET_FLAGS = ("-arch", "--gpu-architecture", "-gencode", "--generate-code")
-_MAX_ERROR_LINES = 60
+# The second is about the toolkit's future, and not about the user's code.
+_OWN_FLAGS = ("-lineinfo", "-Wno-deprecated-gpu-targets")
+_MAX_OUTPUT_LINES = 60
 
 
-def compiled_ptx(source: str, path: Path | None, flags: Sequence[str], chip: str | None) -> str:
-    """`path` is where the source came from. `chip` is the target, unless the flags name one."""
+class Compiled(NamedTuple):
+    ptx: str
+    # Empty for a clean compile.
+    warnings: str
+
+
+def compiled_ptx(source: str, path: Path | None, flags: Sequence[str]) -> Compiled:
+    """`path` is where the source came from. The flags name one target at most."""
     if (nvcc := shutil.which("nvcc")) is None:
         raise KmetaError(
             "unsupported",
             "CUDA source needs nvcc, which is not on the PATH; install the CUDA toolkit, or give "
             "the PTX from `nvcc -ptx -lineinfo`",
         )
-    name = _remembered(source) if path is None else os.path.abspath(path)
-    options = [] if path is None else ["-I", os.path.dirname(name)]
-    if chip and chip.startswith("sm_") and not any(one.startswith(_TARGET_FLAGS) for one in flags):
-        options.append(f"-arch={chip}")
-    with tempfile.TemporaryDirectory(prefix="kmeta-") as folder:
-        # nvcc reads no UTF-16, so it gets a copy that says where its lines are from.
-        copy, ptx = Path(folder, "kernel.cu"), Path(folder, "kernel.ptx")
-        text = f"#line 1 {json.dumps(name, ensure_ascii=False)}\n{source}\n"
-        copy.write_bytes(text.encode(errors="surrogateescape"))
-        command = [nvcc, "-ptx", "-lineinfo", *options, *flags, str(copy), "-o", str(ptx)]
+    name = _remembered(source) if path is None else str(path.parent.resolve() / path.name)
+    with tempfile.TemporaryDirectory(prefix="kmeta-") as temporary:
+        # Named after the folder, so that no #include of the user's can mean one of these.
+        stem = Path(temporary, Path(temporary).name)
+        main, copy, ptx = (stem.with_suffix(suffix) for suffix in (".cu", ".cuh", ".ptx"))
+        included, options = name, []
+        if path is None or not _is_readable_in_place(name, source):
+            text = f"#line 1 {json.dumps(name, ensure_ascii=False)}\n{source}\n"
+            copy.write_bytes(text.encode(errors="surrogateescape"))
+            included = copy.name
+            options = [] if path is None else _finding_neighbours(Path(name), stem)
+        # Included and not compiled itself, so that it may be a header, with any suffix.
+        main.write_bytes(f'#include "{included}"\n'.encode(errors="surrogateescape"))
+        command = [nvcc, "-ptx", *_OWN_FLAGS, *options, *flags, str(main), "-o", str(ptx)]
         run = subprocess.run(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
+
+        def in_users_names(text: str) -> str:
+            text = text.replace(str(copy), name).replace(str(main), name)
+            return text.replace(f"{stem}/", f"{Path(name).parent}/")
+
+        lines = run.stdout.decode(errors="replace").strip().splitlines()
+        lines = [in_users_names(line) for line in lines if f"from {main}:" not in line]
         if run.returncode or not ptx.exists():
-            output = run.stdout.decode(errors="replace").replace(str(copy), name)
-            raise _failure(output, run.returncode)
-        return decode_text(ptx.read_bytes(), errors="replace").replace(str(copy), name)
+            raise _failure(lines or [f"it exited with {run.returncode}"])
+        code = in_users_names(decode_text(ptx.read_bytes(), errors="replace"))
+        return Compiled(code, "\n".join(map(printable, lines[:_MAX_OUTPUT_LINES])))
 
 
-def _failure(output: str, status: int) -> KmetaError:
+def _is_readable_in_place(name: str, source: str) -> bool:
+    """nvcc reads no UTF-16, a pipe is empty by now, and #include has no escapes."""
+    if not Path(name).is_file() or set(name) & set('"\n'):
+        return False
+    return Path(name).read_bytes().endswith(source.encode(errors="surrogateescape"))
+
+
+def _finding_neighbours(original: Path, link: Path) -> list[str]:
+    """Lets a copy find the headers beside its original, in quotes only, as -I would not.
+
+    nvcc splits the host compiler's flags at spaces and commas, so the folder goes by a link.
+    """
+    link.symlink_to(original.parent)
+    return [f"-Xcompiler=-iquote,{link}"]
+
+
+def _failure(lines: Sequence[str]) -> KmetaError:
     """The detail has the first error, and the notes all that nvcc printed."""
-    lines = output.splitlines() or [f"it exited with {status}"]
-    first = next((one for one in lines if "error" in one or "fatal" in one), lines[0])
+    first = next((line for line in lines if "error" in line or "fatal" in line), lines[0])
     failure = malformed(f"nvcc made no PTX: {first}")
     if len(lines) > 1:
-        for line in lines[:_MAX_ERROR_LINES]:
+        for line in lines[:_MAX_OUTPUT_LINES]:
             failure.add_note(printable(line))
     return failure
 

@@ -21,6 +21,8 @@ class LaunchReport:
 
     launches: list[Launch] = field(default_factory=list)
     results: list[ValidateResult] = field(default_factory=list)
+    # Such as the compiler's warnings. They decide nothing.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def valid(self) -> bool:
@@ -35,7 +37,7 @@ class LaunchReport:
         return self.valid
 
     def __str__(self) -> str:
-        lines: list[str] = []
+        lines = list(self.notes)
         for launch, result in zip(self.launches, self.results, strict=True):
             lines += launch_lines(launch, result, fails=not result.valid)
         return "\n".join(lines) or "no launch was seen"
@@ -63,6 +65,8 @@ def conclude(report: LaunchReport, ignore: Container[str], stacklevel: int) -> N
     __tracebackhide__ = True
     if not report.valid:
         raise LaunchError(str(report), report)
+    for note in report.notes:
+        warnings.warn(note, LaunchWarning, stacklevel=stacklevel + 1)
     for launch, result in zip(report.launches, report.results, strict=True):
         for finding in result.findings:
             if finding.code not in ignore:

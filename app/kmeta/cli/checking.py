@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import click
 
@@ -16,6 +16,16 @@ from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 
 if TYPE_CHECKING:
     from kmeta.kinds.launch.model import Launch
+    from kmeta.operations.validation import ValidateResult
+
+
+class _Outcome(NamedTuple):
+    launch: Launch
+    result: ValidateResult
+    fails: bool
+
+    def severity(self) -> tuple[bool, bool, bool, int]:
+        return self.fails, not self.result.valid, not self.result.proved, len(self.result.findings)
 
 
 @operation_command(source="file", output="Save the launch: JSON for *.json, else a blob.")
@@ -61,20 +71,27 @@ def check(
     bare = {"kind": "launch", "arguments": list(map(launch_argument, arguments)), **fields}
     # Read before anything is compiled, so that a typing mistake costs no wait.
     request = ValidateRequest.from_data({"doc": bare, "device": device})
-    loader = CodeLoader(kernel, request.chip, [word for words in flags for word in words])
+    loader = CodeLoader(kernel, request.device, [word for words in flags for word in words])
     if run.file == STANDARD_STREAM:
-        code = loader.from_bytes(read_limited(run.file, MAX_DOCUMENT_BODY_BYTES))
+        loaded = loader.from_bytes(read_limited(run.file, MAX_DOCUMENT_BODY_BYTES))
     else:
-        code = loader.from_path(Path(run.file))
-    launch = _in_order_of_names(cast("Launch", request.doc).model_copy(update=code))
-    result = run.calls.validate(launch, device=device)
-    fails = not passes(result.findings, strict=strict, ignore=ignored)
-    run.save(launch)
-    lines = launch_lines(
-        launch, result, fails=fails, ignore=ignored, folders=[Path(run.file).parent]
-    )
-    run.show(result, [*lines, *limit_lines([launch])])
-    click.get_current_context().exit(EXIT_INVALID if fails else 0)
+        loaded = loader.from_path(Path(run.file))
+    for note in loaded.notes:
+        click.echo(note, err=True)
+    outcomes, lines = [], list[str]()
+    for code in loaded.candidates:
+        launch = _in_order_of_names(cast("Launch", request.doc).model_copy(update=code))
+        result = run.calls.validate(launch, device=device)
+        fails = not passes(result.findings, strict=strict, ignore=ignored)
+        outcomes.append(_Outcome(launch, result, fails))
+        lines += launch_lines(
+            launch, result, fails=fails, ignore=ignored, folders=[Path(run.file).parent]
+        )
+    # A file or a program takes one answer, so it gets the one that decides.
+    worst = max(outcomes, key=_Outcome.severity)
+    run.save(worst.launch)
+    run.show(worst.result, [*lines, *limit_lines([worst.launch])])
+    click.get_current_context().exit(EXIT_INVALID if worst.fails else 0)
 
 
 def _in_order_of_names(launch: Launch) -> Launch:

@@ -1,5 +1,6 @@
 """A device as a request gives it: by name, or by its figures."""
 
+import re
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -37,7 +38,16 @@ class Device(Model):
                 "max_threads": chip.vendor and MAX_BLOCK_THREADS,
             }
             given = {field: value for field, value in self if value is not None}
+            suffix = re.search(r"sm[\s_-]*\d+([af])\s*$", self.architecture.lower())
             self._normalise(**figures | given | {"architecture": name})
+            if suffix:
+                # No field, as it changes no rule of the device's, and a service never compiles.
+                self._normalise(_target_suffix=suffix[1])
+
+    @property
+    def compile_target(self) -> str | None:
+        """The architecture with the suffix that it was given with, as in sm_90a."""
+        return self.architecture and self.architecture + vars(self).get("_target_suffix", "")
 
     @property
     def vendor(self) -> str | None:
@@ -69,7 +79,10 @@ def _known_chip(spelling: object) -> str:
 
 
 def _look_up(value: object) -> object:
-    return value if isinstance(value, dict | Device) else {"architecture": _known_chip(value)}
+    if isinstance(value, dict | Device):
+        return value
+    _known_chip(value)
+    return {"architecture": value}
 
 
 DeviceOrName = Annotated[Device, BeforeValidator(_look_up, json_schema_input_type=Device | str)]

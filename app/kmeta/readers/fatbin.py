@@ -48,6 +48,7 @@ def _read_fatbin(piece: Piece, start: int, harvest: Harvest) -> int:
     if magic != _START:
         raise piece.refusal(start, "fatbin_header", f"the bytes {_START.hex()}", magic.hex())
     entries, at = piece.part(start + _HEADER.size, size, "fatbin"), 0
+    harvest.begin_unit()
     while at < size:
         at = _read_entry(entries, at, harvest)
     return int(start + _HEADER.size + size)

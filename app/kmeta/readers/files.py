@@ -52,6 +52,7 @@ def read_file(piece: Piece, harvest: Harvest) -> None:
 
 def _read_elf(piece: Piece, harvest: Harvest) -> None:
     elf = Elf(piece)
+    harvest.begin_unit()
     if elf.machine == _INTEL:
         raise _not_read("zebin")
     if elf.machine == _NVIDIA:

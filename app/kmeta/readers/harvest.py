@@ -41,6 +41,9 @@ class Harvest:
             field = (refusal.path or "/kernel")[1:]
             raise source.refusal(0, field, "a possible value", f"that {refusal.detail}") from None
 
+    def begin_unit(self) -> None:
+        """For a harvest that keeps translation units apart."""
+
     def note_ptx(self, code: str, target: str, names: list[str]) -> None:
         """For a harvest that wants the code itself."""
 
