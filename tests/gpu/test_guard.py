@@ -9,8 +9,10 @@ import triton
 
 import kmeta
 from kmeta.triton import LaunchError, LaunchWarning, guard
+from tests.launches import gluon_kernels
 from tests.launches import triton_kernels as kernels
 from tests.support.cases import ROOT
+from tests.support.guard_keys import each_difference
 
 
 def floats(count):
@@ -27,6 +29,55 @@ def test_a_proved_launch_runs_and_a_faulty_one_does_not():
             kernels.copy[(4,)](x, memory[:1000], 1000, 256)
     assert torch.equal(memory[:1000], x)
     assert [result.proved for result in report.results] == [False, True]
+
+
+@each_difference
+def test_a_proof_is_not_reused_for_another_launch(difference):
+    with guard() as report:
+        difference(lambda kernel, *arguments: kernel[(1,)](*arguments), "cuda")
+    torch.cuda.synchronize()
+    assert report.results[0].proved
+    assert not any(result.proved for result in report.results[1:])
+
+
+def test_a_gluon_kernel_runs_and_is_not_proved():
+    x = torch.zeros(128, dtype=torch.int32, device="cuda")
+    with guard() as report, pytest.warns(LaunchWarning, match="Gluon"):
+        gluon_kernels.fill[(1,)](x)
+    assert (report.valid, report.proved, x.tolist()) == (True, False, list(range(128)))
+
+
+def test_a_check_skips_a_loaded_kernel_and_leaves_it_usable():
+    x, out = floats(8), torch.zeros(8, device="cuda")
+    launch = kernels.copy[(1,)](x, floats(8), 8, 8)[(1, 1, 1)]
+    assert kmeta.triton.check(launch, x, out, 8, 8, True).proved
+    assert not out.any()
+    launch(x, out, 8, 8, True)
+    assert torch.equal(out, x)
+
+
+@pytest.mark.parametrize("block", [8, 65_536])
+def test_a_skipped_kernel_has_the_drivers_figures(block):
+    arguments = floats(8), floats(8), 8, block
+    with kmeta.triton.capture():
+        skipped = kernels.copy[(1,)](*arguments)
+    loaded = kernels.copy[(1,)](*arguments)
+    for name in ("n_regs", "n_spills", "n_max_threads", "hash"):
+        assert getattr(skipped, name) == getattr(loaded, name), name
+
+
+def test_tensors_with_no_cuda_interface_are_checked():
+    for x in (floats(8).requires_grad_(), floats(8).to(torch.float8_e4m3fn)):
+        assert kmeta.triton.check(kernels.copy[(1,)], x, floats(8), 8, 8).proved
+
+
+def test_junk_that_comes_back_from_the_gpu_is_not_read():
+    def launches():
+        kernels.count_up[(1,)](made := torch.zeros(4, dtype=torch.int32, device="cuda"), 4)
+        kernels.gather[(1,)](floats(5), made.cpu(), floats(4), 4)
+
+    with pytest.warns(LaunchWarning, match="contents of 'index'"):
+        assert not kmeta.triton.check(launches).proved
 
 
 def test_the_ir_without_a_gpu_is_the_ir_with_one():

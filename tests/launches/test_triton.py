@@ -69,9 +69,9 @@ def test_every_config_of_an_autotuned_kernel_is_checked():
 
 def test_launches_that_differ_only_in_place_are_one():
     with capture() as launches:
-        for address in (0x1000, 0x2040, 0x3004):
+        for address in (0x1000, 0x2100, 0x3080, 0x3004):
             kernels.copy[(1,)](f32(8, address=address), f32(8, allocation=str(address)), 8, 8)
-    assert [one.arguments[0].doc.address for one in launches] == [0x1000, 0x3004]
+    assert [one.arguments[0].doc.address for one in launches] == [0x1000, 0x3080, 0x3004]
     assert [one.name for one in launches[0].arguments] == ["x", "out", "n"]
 
 
@@ -102,9 +102,51 @@ def test_contents_that_may_come_from_unwritten_integers_are_never_read():
         kernels.count_up[(1,)](order := np.zeros(4, np.int32), 4)
         kernels.gather[(1,)](f32(50), order.astype(np.int64) if is_derived else earlier, f32(4), 4)
 
-    assert check(sort_and_gather, np.arange(4), is_derived=False).proved
+    (fixed := np.arange(4)).setflags(write=False)
+    assert check(sort_and_gather, fixed, is_derived=False).proved
     with pytest.warns(LaunchWarning, match="contents of 'index'"):
-        assert not check(sort_and_gather, np.arange(4), is_derived=True).proved
+        assert not check(sort_and_gather, fixed, is_derived=True).proved
+
+
+def test_an_array_that_may_have_been_given_unwritten_integers_is_never_read():
+    def copy_and_gather(kept):
+        kernels.count_up[(1,)](made := np.zeros(4, np.int32), 4)
+        kept += made
+        kernels.gather[(1,)](f32(50), kept, f32(4), 4)
+
+    with pytest.warns(LaunchWarning, match="contents of 'index'"):
+        assert not check(copy_and_gather, np.arange(4)).proved
+
+
+def test_every_config_reads_the_contents_that_the_first_one_read():
+    tuned = triton.autotune([triton.Config({"n": n}) for n in (3, 4)], key=[])(kernels.gather)
+    table, index, out = np.zeros(50, np.int32), np.arange(4), np.zeros(4, np.int32)
+    report = check(tuned[(1,)], table, index, out)
+    assert (len(report.launches), report.proved) == (2, True)
+
+
+def test_alignment_counts_as_far_as_a_proof_uses_it():
+    def both():
+        for address in (0x1000, 0x2010):
+            kernels.round_up_to_128[(1,)](f32(32, address=address))
+
+    with pytest.raises(LaunchError) as caught:
+        check(both)
+    assert [result.proved for result in caught.value.report.results] == [True, False]
+
+
+def test_one_document_passed_twice_is_one_array():
+    index = kmeta.Array(shape=[4], dtype="int32")
+
+    def apart_and_then_twice():
+        kernels.chase[(1,)](index, index.model_copy(), f32(4))
+        kernels.chase[(1,)](index, index, f32(4))
+
+    checker = Checker(value_ranges=[(index, 0, 3)], ignore=["not_proved"])
+    assert [result.proved for result in checker.check(apart_and_then_twice).results] == [
+        True,
+        False,
+    ]
 
 
 def test_a_large_index_is_not_asked_for_its_values():

@@ -198,3 +198,16 @@ _CONFIGS = [triton.Config({"block": block}) for block in (16, 64, 128)]
 tuned = triton.autotune(_CONFIGS, key=["n"])(
     triton.heuristics({"is_whole": lambda given: given["n"] % 16 == 0})(_sized)
 )
+
+
+@triton.jit
+def chase(index, out, x):
+    at = tl.arange(0, 4)
+    tl.store(out + at, 1000)
+    tl.debug_barrier()
+    tl.store(x + tl.load(index + at), 1)
+
+
+@triton.jit
+def round_up_to_128(x):
+    tl.store(x + (-x.to(tl.int64) & 127) // 4 + tl.arange(0, 32), 1)

@@ -59,3 +59,64 @@ def test_descriptors_and_reinterpreted_tensors_are_taken():
     assert check(kernels.described[(3,)], source, meta(3)).proved
     as_floats = triton.reinterpret(meta(8, dtype=torch.int32), triton.language.float32)
     assert check(kernels.copy[(1,)], as_floats, meta(8), 8, 8).proved
+
+
+@pytest.mark.parametrize(
+    ("own_type", "seen_type", "count"),
+    [(torch.int32, triton.language.int8, 64), (torch.int8, triton.language.int32, 4)],
+)
+def test_a_tensor_may_be_reinterpreted_to_another_element_size(own_type, seen_type, count):
+    x = triton.reinterpret(torch.zeros(8, 2, dtype=own_type), seen_type)
+    assert check(kernels.copy[(1,)], x, meta(128), count, 128).proved
+    with pytest.raises(LaunchError, match="out_of_bounds"):
+        check(kernels.copy[(1,)], x, meta(128), count + 1, 128)
+
+
+def test_a_reinterpreted_view_keeps_its_gaps_and_loses_its_range():
+    rows = triton.reinterpret(meta(4, 8, dtype=torch.int16)[:, :4], triton.language.int32)
+    assert check(kernels.copy[(1,)], rows, meta(4), 2, 4).proved
+    with pytest.raises(LaunchError, match="in the gap"):
+        check(kernels.copy[(1,)], rows, meta(4), 3, 4)
+    index = torch.ones(16, dtype=torch.int8)
+    wide = triton.reinterpret(index, triton.language.int32)
+    with pytest.warns(LaunchWarning, match="contents of 'index'"):
+        Checker(value_ranges=[(index, 0, 1)]).check(kernels.gather[(1,)], meta(2), wide, meta(4), 4)
+
+
+@pytest.mark.parametrize(
+    "host_code",
+    [
+        lambda kept, made: kept.copy_(made),
+        lambda kept, made: kept[2:].add_(made[2:]),
+        lambda kept, made: kept.data.copy_(made + 1),
+        lambda kept, made: None,
+    ],
+    ids=["copy", "view", "data", "untouched"],
+)
+def test_an_argument_is_read_only_while_nothing_writes_to_it(host_code):
+    def launches(kept):
+        kernels.count_up[(1,)](made := torch.zeros(4, dtype=torch.int32), 4)
+        written.append(host_code(kept, made))
+        kernels.gather[(1,)](meta(5), kept.view(-1), meta(4), 4)
+
+    written = []
+    report = Checker(ignore=["not_proved"]).check(launches, torch.zeros(4, dtype=torch.int32))
+    assert report.proved == (written[0] is None)
+
+
+def test_a_tensor_is_not_asked_for_its_cuda_interface():
+    class Refusing(torch.Tensor):
+        """As a CUDA tensor does, if it needs a gradient or holds fp8."""
+
+        @property
+        def __cuda_array_interface__(self):
+            raise RuntimeError("there is no interface for this tensor")
+
+    assert check(kernels.copy[(1,)], torch.zeros(8).as_subclass(Refusing), meta(8), 8, 8).proved
+
+
+def test_a_shrunk_storage_is_a_fault_and_is_not_read():
+    (index := torch.zeros(4, dtype=torch.int32)).untyped_storage().resize_(4)
+    with pytest.raises(LaunchError, match="past the 4-byte allocation") as caught:
+        check(kernels.gather[(1,)], meta(5), index, meta(4), 4)
+    assert caught.value.report.launches[0].arguments[1].values is None

@@ -62,13 +62,15 @@ class CodeLoader:
         return LoadedCode([_fields(text.encode(errors="replace").decode(), self.kernel)], [])
 
     def _from_source(self, text: str, path: Path | None) -> LoadedCode:
-        each_flags = flags_for_each_target(self.flags, self.device and self.device.compile_target)
+        target = None if self.device is None else self.device.compile_target
+        each_flags = flags_for_each_target(self.flags, target)
         compiles = [compiled_ptx(text, path, flags) for flags in each_flags]
         notes = dict.fromkeys(compiled.warnings for compiled in compiles if compiled.warnings)
         return LoadedCode([_fields(compiled.ptx, self.kernel) for compiled in compiles], [*notes])
 
     def _from_binary(self, piece: Piece) -> LoadedCode:
-        found = embedded_kernels(piece, self.kernel, self.device and self.device.architecture)
+        chip = None if self.device is None else self.device.architecture
+        found = embedded_kernels(piece, self.kernel, chip)
         notes = dict.fromkeys(
             f"the device runs machine code for {kernel.compiled.target}, and the binary's PTX is "
             f"for {kernel.target}; the verdict holds only if the one was made from the other"

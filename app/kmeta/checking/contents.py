@@ -3,6 +3,7 @@
 from typing import Any
 
 from kmeta.core.limits import MAX_TABLE_VALUES
+from kmeta.kinds.array.live.tensors import is_tensor
 from kmeta.kinds.array.model import Array
 
 
@@ -12,13 +13,18 @@ def holds_integers(doc: Array) -> bool:
 
 def is_on_host(source: Any, doc: Array) -> bool:
     device = getattr(source, "device", "cpu")
-    is_on_cpu = getattr(device, "type", device) == "cpu"
-    is_readable = hasattr(source, "__array__") and not hasattr(source, "__cuda_array_interface__")
-    return is_on_cpu and is_readable and doc.address is not None
+    if getattr(device, "type", device) != "cpu" or doc.address is None:
+        return False
+    # A tensor is never asked for its CUDA interface, which raises for fp8 and for gradients.
+    is_on_cpu = is_tensor(source) or not hasattr(source, "__cuda_array_interface__")
+    return is_on_cpu and hasattr(source, "__array__")
 
 
 def contents_of(source: Any, doc: Array) -> dict[str, list[int]]:
     """The values when they are few, or else the least and the greatest, as an argument's fields."""
+    if doc.allocation_size is not None and doc.layout().end_offset > doc.allocation_size:
+        # Its storage has been shrunk or freed, so reading would be the very fault.
+        return {}
     if is_on_host(source, doc):
         import numpy as np
 

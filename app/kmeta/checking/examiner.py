@@ -7,10 +7,16 @@ from typing import Any, NamedTuple
 from kmeta.checking.contents import contents_of, holds_integers
 from kmeta.checking.hints import Hints
 from kmeta.kinds.array.model import Array
+from kmeta.kinds.launch.codes import finding
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.tracing import Usage
 from kmeta.kinds.strided import Strided
-from kmeta.operations.validation import ValidateRequest, ValidateResult, validate
+from kmeta.operations.validation import ValidateRequest, ValidateResult, passes, validate
+
+_NO_CODE = (
+    "no access is checked, since no Triton IR says what runs: this is a Gluon kernel, or a file "
+    "overrides one of its later stages"
+)
 
 
 class LiveArray(NamedTuple):
@@ -34,7 +40,13 @@ class Examiner:
     hints: Hints
 
     def judge(self, launch: Launch) -> ValidateResult:
-        return validate(self.request.model_copy(update={"doc": launch}))
+        result = validate(self.request.model_copy(update={"doc": launch}))
+        if launch.has_code:
+            return result
+        # `validate` would pass it on its arguments alone.
+        findings = [*result.findings, finding("not_proved", "/doc/code", _NO_CODE)]
+        valid = passes(findings, strict=self.request.strict, ignore=self.request.ignore)
+        return result.model_copy(update={"findings": findings, "valid": valid, "proved": False})
 
     def informed(
         self, launch: Launch, sources: Sequence[Any], usage: Usage, readable: Container[str]

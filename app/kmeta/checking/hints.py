@@ -33,17 +33,19 @@ class Hints:
         return fresh
 
     def is_fully_written(self, source: Any, layout: Layout) -> bool:
-        matching = [one for one in self._whole if one.is_all_of(source, layout)]
+        matching = [hinted for hinted in self._whole if hinted.is_all_of(source, layout)]
         self._met.update(matching)
         return bool(matching)
 
     def range_of(self, source: Any, layout: Layout) -> list[int] | None:
-        return next((ends for one, ends in self._ranged if one.holds(source, layout)), None)
+        """A range says nothing about the same bytes cut into elements of another size."""
+        alike = (pair for pair in self._ranged if pair[0].element_bytes == layout.element_size)
+        return next((ends for hinted, ends in alike if hinted.holds(source, layout)), None)
 
     def check_all_met(self) -> None:
         """Otherwise a check that was asked for would pass without being made."""
-        for place, one in enumerate(self._whole):
-            if one not in self._met:
+        for place, hinted in enumerate(self._whole):
+            if hinted not in self._met:
                 raise malformed(f"no launch is given all of fully_written[{place}] to write")
 
 
@@ -55,6 +57,7 @@ class _Hinted:
         self._layout = (
             source if isinstance(source, Strided) else Array.from_object(source)
         ).layout()
+        self.element_bytes = self._layout.element_size
 
     def holds(self, source: Any, layout: Layout) -> bool:
         own, relation = self._layout, relate(self._layout.memory, layout.memory)

@@ -62,7 +62,7 @@ class Checker:
     def _capture(self, arguments: list[Any]) -> Iterator[list[Launch]]:
         examiner = self._examiner()
         recorder = Recorder(examiner, arguments)
-        with skipping_launches(recorder.record, self._request.chip):
+        with skipping_launches(recorder, self._request.chip):
             yield recorder.launches
         if recorder.launches:
             examiner.hints.check_all_met()

@@ -5,10 +5,9 @@ arguments. A launch that was proved costs one lookup from then on. Reading a ten
 GPU, so that is done only where the proof needs it.
 """
 
-import os
 import sys
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from threading import RLock
 from typing import Any
 from unittest.mock import patch
@@ -16,22 +15,13 @@ from unittest.mock import patch
 from kmeta.checking.contents import holds_integers
 from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.report import LaunchReport, conclude
-from kmeta.checking.triton.launches import (
-    Given,
-    identity,
-    launch_of,
-    quick_identity,
-    sources_of,
-    surviving,
-)
+from kmeta.checking.triton.identities import identity, quick_identity
+from kmeta.checking.triton.inductor import seeing_generated_launches
+from kmeta.checking.triton.launches import Given, launch_of, sources_of, surviving
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.tracing import Usage, usage_of
 from kmeta.operations.validation import ValidateResult
-
-# Inductor's own launcher goes round Triton's, so its kernels would not be seen.
-PLAIN_LAUNCHER = {"TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0"}
-_LAUNCHER_SETTINGS = ("use_static_cuda_launcher", "use_static_triton_launcher")
 
 
 class Guard:
@@ -56,11 +46,11 @@ class Guard:
             return real(kernel, grid, stream, *values)
 
         self._warned.clear()
-        with naming_untested_release(triton), ExitStack() as stack:
-            _use_plain_launcher(stack)
-            stack.enter_context(
-                patch.object(triton.compiler.CompiledKernel, "launch_metadata", watched)
-            )
+        with (
+            naming_untested_release(triton),
+            seeing_generated_launches(triton),
+            patch.object(triton.compiler.CompiledKernel, "launch_metadata", watched),
+        ):
             yield
 
     def _before_launch(self, kernel: Any, grid: Sequence[int], given: Sequence[Given]) -> None:
@@ -71,14 +61,14 @@ class Guard:
         bare = launch = launch_of(kernel, grid, given)
         sources = sources_of(given)
         if self._examiner.hints:
-            launch = self._examiner.informed(bare, sources, self._usage(quick_key, bare), ())
+            launch = self._examiner.informed(bare, sources, self._usage(bare), ())
         key, result = self._judged(launch)
-        if not result.findings and not self._examiner.hints:
+        if quick_key is not None and not result.findings and not self._examiner.hints:
             self._clean.add(quick_key)
-        integers = {one.name for one in live_arrays(bare, sources) if holds_integers(one.doc)}
-        is_open = any(one.code == "not_proved" for one in result.findings)
+        integers = {array.name for array in live_arrays(bare, sources) if holds_integers(array.doc)}
+        is_open = any(finding.code == "not_proved" for finding in result.findings)
         if is_open and integers and not _is_recording_graph():
-            launch = self._examiner.informed(bare, sources, self._usage(quick_key, bare), integers)
+            launch = self._examiner.informed(bare, sources, self._usage(bare), integers)
             key, result = self._judged(launch)
         if key not in self._reported:
             self._reported.add(key)
@@ -88,8 +78,8 @@ class Guard:
             conclude(LaunchReport([launch], [result]), self._examiner.request.ignore, stacklevel=5)
             self._warned.add(key)
 
-    def _usage(self, key: Hashable, launch: Launch) -> Usage:
-        if key not in self._usages:
+    def _usage(self, launch: Launch) -> Usage:
+        if (key := identity(launch)) not in self._usages:
             self._usages[key] = usage_of(launch)
         return self._usages[key]
 
@@ -97,16 +87,6 @@ class Guard:
         if (key := identity(launch)) not in self._results:
             self._results[key] = self._examiner.judge(launch)
         return key, self._results[key]
-
-
-def _use_plain_launcher(stack: ExitStack) -> None:
-    for name, value in PLAIN_LAUNCHER.items():
-        if name not in os.environ:
-            os.environ[name] = value
-            stack.callback(os.environ.pop, name, None)
-    if (config := sys.modules.get("torch._inductor.config")) is not None:
-        known = [name for name in _LAUNCHER_SETTINGS if hasattr(config, name)]
-        stack.enter_context(config.patch(dict.fromkeys(known, False)))
 
 
 def _is_recording_graph() -> bool:

@@ -10,7 +10,8 @@ import pytest
 from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
 from kmeta.checking.report import limit_lines
-from kmeta.checking.triton.guard import PLAIN_LAUNCHER, Guard
+from kmeta.checking.triton.guard import Guard
+from kmeta.checking.triton.inductor import PLAIN_LAUNCHER
 from kmeta.checking.triton.library import has_gpu
 from kmeta.core.errors import KmetaError
 from kmeta.core.text import counted
@@ -57,5 +58,5 @@ class GuardedRun:
             f"{counted(tally.total(), 'distinct launch', 'distinct launches')}: "
             f"{tally['proved']} proved, {tally['faulty']} faulty, {tally['open']} not proved"
         )
-        for line in limit_lines(report.launches[:1]):
+        for line in limit_lines([launch for launch in report.launches if launch.has_code][:1]):
             terminalreporter.line(line)

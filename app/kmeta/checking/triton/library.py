@@ -9,7 +9,7 @@ from kmeta.checking.report import LaunchError
 from kmeta.core.errors import KmetaError
 from kmeta.core.text import listed
 
-TESTED_RELEASES = ("3.3", "3.6", "3.9")
+TESTED_RELEASES = ("3.3", "3.4", "3.6", "3.9")
 
 
 def load_triton() -> Any:

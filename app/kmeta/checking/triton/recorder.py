@@ -1,12 +1,15 @@
 """Keeping the distinct launches among those that are skipped."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from kmeta.checking.contents import holds_integers, is_on_host
-from kmeta.checking.examiner import Examiner, live_arrays
-from kmeta.checking.triton.launches import identity, launch_of, sources_of, surviving
+from kmeta.checking.examiner import Examiner, LiveArray, live_arrays
+from kmeta.checking.triton.identities import identity
+from kmeta.checking.triton.launches import launch_of, sources_of, surviving
 from kmeta.checking.triton.unwritten import Lineage, is_stale, mark_stale
+from kmeta.kinds.array.model import Array
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.tracing import Usage, usage_of
 
@@ -19,27 +22,51 @@ class Recorder:
         self._lineage = Lineage(earlier)
         self._seen: set[Hashable] = set()
         self._usages: dict[Hashable, Usage] = {}
+        self._has_skipped_integers = False
+        self._open_calls = 0
+
+    @contextmanager
+    def alternatives(self) -> Iterator[None]:
+        """Between the configs of one call, no code of the user's can pass junk on."""
+        self._open_calls += 1
+        try:
+            yield
+        finally:
+            self._open_calls -= 1
+            if self._has_skipped_integers and not self._open_calls:
+                self._lineage.begin_doubt()
 
     def record(self, kernel: Any, grid: Sequence[int], values: Sequence[Any]) -> None:
         given = surviving(kernel, values)
         launch, sources = launch_of(kernel, grid, given), sources_of(given)
-        on_host = [one for one in live_arrays(launch, sources) if is_on_host(one.source, one.doc)]
-        if on_host or self._examiner.hints:
-            if (key := identity(launch)) not in self._usages:
-                self._usages[key] = usage_of(launch)
-            usage = self._usages[key]
-            for one in on_host:
-                if one.name in usage.written:
-                    mark_stale(one.source, one.doc.layout())
-            integers = [one for one in on_host if holds_integers(one.doc)]
-            readable = {
-                one.name
-                for one in integers
-                if self._lineage.is_clean(one.source) and not is_stale(one.doc.layout())
-            }
-            writes_integers = any(one.name in usage.written for one in integers)
-            self._lineage.note_launch((one.source for one in integers), writes_integers)
-            launch = self._examiner.informed(launch, sources, usage, readable)
+        # A meta tensor has no address, and no junk that could be passed on.
+        real = [array for array in live_arrays(launch, sources) if array.doc.address is not None]
+        if real or self._examiner.hints:
+            with self.alternatives():
+                launch = self._informed(launch, sources, real)
         if (key := identity(launch)) not in self._seen:
             self._seen.add(key)
             self.launches.append(launch)
+
+    def _informed(self, launch: Launch, sources: Sequence[Any], real: list[LiveArray]) -> Launch:
+        if (key := identity(launch)) not in self._usages:
+            self._usages[key] = usage_of(launch)
+        usage = self._usages[key]
+        on_host = [array for array in real if is_on_host(array.source, array.doc)]
+        for array in on_host:
+            if array.name in usage.written:
+                mark_stale(array.source, array.doc.layout())
+        self._has_skipped_integers |= any(
+            # By the array's own type, which `triton.reinterpret` may have hidden.
+            holds_integers(array.doc if array.doc.dtype else Array.from_object(array.source))
+            for array in real
+            if array.name in usage.written
+        )
+        integers = [array for array in on_host if holds_integers(array.doc)]
+        self._lineage.meet(array.source for array in integers)
+        readable = {
+            array.name
+            for array in integers
+            if self._lineage.is_clean(array.source) and not is_stale(array.doc.layout())
+        }
+        return self._examiner.informed(launch, sources, usage, readable)

@@ -1,0 +1,58 @@
+"""Launching an autotuned kernel with each config that it might really get."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from kmeta.kinds.launch.numbers import is_number
+
+# By tuner and key. Like the tuner's own choice, this outlasts a check.
+_first_candidates: WeakKeyDictionary[Any, dict[Hashable, list[Any]]] = WeakKeyDictionary()
+
+
+def run_every_config(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Any of them may be the fastest on some device. The last plays the winner."""
+    from triton.compiler.errors import CompileTimeAssertionFailure
+
+    tuner.nargs, kernels = dict(zip(tuner.arg_names, args, strict=False)), []
+    try:
+        for config in _candidates(tuner, kwargs):
+            if config.pre_hook is not None:
+                config.pre_hook({**tuner.nargs, **kwargs, **config.all_kwargs()})
+            try:
+                kernels.append(tuner.fn.run(*args, **kwargs, **config.all_kwargs()))
+            except CompileTimeAssertionFailure as error:
+                failure = error
+            else:
+                tuner.best_config = config
+    finally:
+        tuner.nargs = None
+    if not kernels:
+        raise failure
+    return kernels[-1]
+
+
+def _candidates(tuner: Any, kwargs: dict[str, Any]) -> list[Any]:
+    """A tuner prunes only at the first call with a key, and keeps the winner for later calls.
+
+    This call may be the first in another run, so its own pruning counts as well.
+    """
+    if len(tuner.configs) == 1:
+        return list(tuner.configs)
+    key = _tuning_key(tuner, {**tuner.nargs, **kwargs})
+    pruned = list(tuner.prune_configs(kwargs))
+    first = _first_candidates.setdefault(tuner, {}).setdefault(key, pruned)
+    chosen = [tuner.cache[key]] if key in tuner.cache else []
+    return list({id(config): config for config in [*chosen, *first, *pruned]}.values())
+
+
+def _tuning_key(tuner: Any, given: Mapping[str, Any]) -> Hashable:
+    """The arguments that the tuner names, and then the type of each that has one."""
+    named = [given[name] for name in tuner.keys if name in given]
+    arguments = (value for name, value in given.items() if name in tuner.arg_names)
+    types = [str(value.dtype) for value in arguments if hasattr(value, "dtype")]
+    # An array counts by identity, and must not be kept alive.
+    values = [
+        id(value) if hasattr(value, "shape") and not is_number(value) else value for value in named
+    ]
+    return (*values, *types)
