@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --quiet --frozen --inexact --python $(PYTHON) --no-default-groups
 BIN := .venv/bin
 
-.PHONY: setup serve test test-libraries test-gpu lint schemas bench limits fuzz
+.PHONY: setup serve test test-triton test-libraries test-gpu lint schemas bench limits fuzz
 
 setup: $(UV)
 	$(SYNC)
@@ -20,6 +20,21 @@ $(GENERATOR): | $(UV)
 test: $(UV) $(GENERATOR)
 	$(SYNC) --group test
 	$(BIN)/pytest
+
+# Each older Triton lies in a folder of its own, which is put ahead of the one in .venv.
+OLDER_TRITONS := 3.3.1 3.4.0 3.6.0
+TRITONS := .venv-tritons
+$(TRITONS)/%/ready: | $(UV)
+	$(UV) pip install --quiet --python $(PYTHON) --target $(@D) triton==$*
+	touch $@
+
+test-triton: $(OLDER_TRITONS:%=$(TRITONS)/%/ready)
+	$(SYNC) --group test
+	for release in $(OLDER_TRITONS); do \
+		TRITON_RELEASE=$$release PYTHONPATH="$(CURDIR)/$(TRITONS)/$$release" $(BIN)/pytest \
+			tests/faces/test_docs.py::test_the_readme_finds_its_bug_and_proves_its_cure \
+			tests/launches/test_triton_releases.py || exit; \
+	done
 
 # PyTorch has an environment of its own, filled by pip, which can be pointed at the CPU build.
 LIBRARIES := .venv-libraries
