@@ -135,6 +135,7 @@ def test_contents_do_not_hold_where_the_launch_writes_them(same_memory):
     [
         "    tt.prefetch %x : !tt.ptr<f32>",
         "    tt.novel %x",
+        "    %new = math.novel %n : i32",
         "    scf.parallel %n {\n    }",
         "    tt.call @elsewhere(%n) : (i32) -> ()",
     ],
@@ -142,7 +143,7 @@ def test_contents_do_not_hold_where_the_launch_writes_them(same_memory):
 def test_an_unknown_op_that_may_touch_memory_is_not_proved(op):
     result = kmeta.validate(with_line(op))
     assert (result.valid, result.proved, codes(result)) == (True, False, ["not_proved"])
-    assert kmeta.validate(with_line("    %new = math.novel %n : i32")).proved
+    assert kmeta.validate(with_line("    %new = math.cttz %n : i32")).proved
 
 
 @pytest.mark.parametrize(
@@ -189,15 +190,9 @@ def test_the_command_shows_the_source_and_saves_the_launch(tmp_path):
     run = cli("check", ADD_FILE, "--grid", 4, *reversed(ADD_ARGUMENTS), "-o", saved)
     assert run.exit_code == cli("validate", saved).exit_code == 1
     assert " | tl.store(" in run.stdout
-    assert [one["name"] for one in json.loads(saved.read_text())["arguments"]] == [
-        "x",
-        "y",
-        "out",
-        "n",
-    ]
     assert (
-        cli("check", ADD_FILE, "--grid", 4, *ADD_ARGUMENTS, "--ignore", "out_of_bounds").exit_code
-        == 0
+        only(kmeta.validate(json.loads(saved.read_text())), "out_of_bounds").witness["argument"]
+        == "out"
     )
 
 

@@ -68,7 +68,7 @@ def test_a_gap_between_planes_is_no_element():
     assert list(map(outcome, launches)) == ["safe", "out_of_bounds"]
 
 
-UNKNOWN_TEST = "%u = future.op %id : i32; %b = arith.cmpi slt, %u, %c3 : i32"
+UNKNOWN_TEST = "%u = math.cttz %id : i32; %b = arith.cmpi slt, %u, %c3 : i32"
 AT_ID = "%to = tt.addptr %x, %id : !tt.ptr<i8>, i32"
 MASKED = "tt.store %to, %zero, %b : !tt.ptr<i8>"
 
@@ -128,7 +128,9 @@ LOAD = "ld.global.u8 %r3, [%rd4];"
         (LOAD, {"value_range": [0, 31]}, "safe"),
         (LOAD, {"value_range": [0, 32]}, "open"),
         (LOAD, {"values": [32, 0]}, "out_of_bounds"),
-        ("ld.global.u16 %r3, [%rd4];", {"values": [1, 1]}, "open"),
+        ("ld.global.u16 %r3, [%rd4];", {"values": [1, 1]}, "out_of_bounds"),
+        ("ld.global.u16 %r3, [%rd4];", {"values": [31, 0]}, "safe"),
+        ("ld.global.u16 %r3, [%rd4];", {"value_range": [0, 1]}, "open"),
         ("ld.global.v2.u8 {%r5, %r3}, [%rd4];", {"values": [0, 32]}, "out_of_bounds"),
         (f"st.global.u8 [%rd4+1], %r2; {LOAD}", {"values": [1, 1]}, "open"),
         (

@@ -124,7 +124,8 @@ def test_a_block_of_one_thread_runs_the_required_block():
     assert only(kmeta.validate(doc), "out_of_bounds").witness["thread"] == [32, 0, 0]
 
 
-def test_coverage_is_not_claimed_for_ptx():
+def test_coverage_is_decided_for_ptx():
     doc = ptx_launch(f"mov.u32 %r3, %r2; {STORE_AT_R3}")
     doc["arguments"][0]["fully_written"] = True
-    assert codes(kmeta.validate(doc)) == ["not_proved"]
+    assert kmeta.validate(doc).checks.coverage.verdict == "proved"
+    assert codes(kmeta.validate(doc | {"block": [31]})) == ["not_fully_written"]

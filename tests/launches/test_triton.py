@@ -34,7 +34,7 @@ def test_a_pass_counts_its_proofs_and_says_what_is_left_out():
     report = check(kernels.copy[(4,)], f32(1000), f32(1000), 1000, block=256)
     assert report.proved
     assert [access.verdict for access in report.results[0].accesses] == ["proved"] * 2
-    assert "copy, grid [4]: ok, 2 of 2 accesses proved\nNot checked: " in str(report)
+    assert "copy, grid [4]: ok, 2 of 2 accesses proved\nproved: bounds, asserts" in str(report)
 
 
 def test_a_fault_raises_with_its_source_line_and_cure():
@@ -261,7 +261,7 @@ BYTES = kmeta.Array(shape=[2**31], dtype="int8")
         ("assembly", (f32(1),), "not_proved: does not follow 'tt.elementwise_inline_asm'"),
         ("loaded_pointer", (I64,), "not_proved: cannot be traced"),
         ("strided_loop", (BYTES, 2**31 - 1024, 1024), None),
-        ("strided_loop", (BYTES, 2**31 - 1, 1024), "not_proved: may never reach its end"),
+        ("strided_loop", (BYTES, 2**31 - 1, 1024), "not_proved: how often the loop"),
         ("gathered_rows", (f32(10, 32), f32(1), 10), None),
         ("gathered_rows", (f32(10, 32), f32(1), 11), "out_of_bounds: the tensor's real shape"),
         ("atomics", (I32, 8), None),

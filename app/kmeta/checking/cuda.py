@@ -39,6 +39,7 @@ def check(
     value_ranges: Iterable[tuple[Any, int, int]] = (),
     strict: bool = False,
     ignore: Iterable[str] = (),
+    require: Iterable[str] = (),
 ) -> LaunchReport:
     """Prove one launch of `kernel`, which is its name or a part of it. Nothing runs.
 
@@ -61,7 +62,7 @@ def check(
     }
     bare = with_repeats_named(Launch.from_data(fields), arguments)
     request = ValidateRequest.from_data(
-        {"doc": bare, "device": device, "strict": strict, "ignore": ignore}
+        {"doc": bare, "device": device, "strict": strict, "ignore": ignore, "require": require}
     )
     examiner = Examiner(request, Hints((), value_ranges))
     loaded = _code_of(source, CodeLoader(kernel, request.device, _words(flags)))

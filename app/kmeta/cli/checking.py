@@ -11,7 +11,7 @@ from kmeta.cli import values
 from kmeta.cli.files import STANDARD_STREAM, read_limited
 from kmeta.cli.invocation import EXIT_INVALID, Invocation, operation_command
 from kmeta.cli.launch_arguments import launch_argument
-from kmeta.cli.validation import gate_options, known_codes
+from kmeta.cli.validation import known_codes, launch_gate_options
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 
 if TYPE_CHECKING:
@@ -39,31 +39,34 @@ class _Outcome(NamedTuple):
 @click.option("--non-portable-cluster", is_flag=True, help="Allow clusters of 16 blocks.")
 @click.option("--flags", type=values.WORDS, multiple=True, help="For nvcc, as '-DN=4 -Iinclude'.")
 @click.option("--device", type=values.DEVICE, help="Add this device's limits.")
-@gate_options
+@click.option("--explain", is_flag=True, help="Show the offset and the guard of each access.")
+@launch_gate_options
 def check(
     run: Invocation,
     arguments: tuple[str, ...],
     kernel: str | None,
     flags: tuple[list[str], ...],
     device: Any,
+    explain: bool,
     strict: bool,
     ignore: tuple[str, ...],
+    require: list[str],
     **fields: Any,
 ) -> None:
     """Prove that a launch of real code stays in bounds.
 
     FILE is a .cu file for the local nvcc, PTX, a binary that holds PTX, or Triton IR. ARGUMENTS
-    follow the order of the code's parameters, and each may have a name: a number, an array such as
-    f32[37,100], or a JSON document. After an array may come ,strides=[128,1] and ,offset=3 in
-    elements, ,value_range=[0,49], ,values=[3,1,2] and ,fully_written. The exit status is that of
-    validate.
+    follow the order of the code's parameters, or have exactly their names. Each is a number, an
+    array such as f32[37,100], or a JSON document. After an array may come ,strides=[128,1] and
+    ,offset=3 in elements, ,value_range=[0,49], ,values=[3,1,2] and ,fully_written. The exit status
+    is that of validate.
 
     \b
     Example:
       kmeta check add.ttir --grid 4 'x=f32[1000]' 'y=f32[1000]' 'out=f32[1000]' n=1000
     """
     from kmeta.checking.code_files import CodeLoader
-    from kmeta.checking.report import launch_lines, limit_lines
+    from kmeta.checking.report import launch_lines
     from kmeta.operations.validation import ValidateRequest, passes
 
     assert run.file is not None
@@ -80,25 +83,25 @@ def check(
         click.echo(note, err=True)
     outcomes, lines = [], list[str]()
     for code in loaded.candidates:
-        launch = _in_order_of_names(cast("Launch", request.doc).model_copy(update=code))
-        result = run.calls.validate(launch, device=device)
+        launch = cast("Launch", request.doc).model_copy(update=code)
+        result = run.calls.validate(launch, device=device, require=require)
         fails = not passes(result.findings, strict=strict, ignore=ignored)
         outcomes.append(_Outcome(launch, result, fails))
+        lines += _explanation(launch) if explain else []
         lines += launch_lines(
             launch, result, fails=fails, ignore=ignored, folders=[Path(run.file).parent]
         )
     # A file or a program takes one answer, so it gets the one that decides.
     worst = max(outcomes, key=_Outcome.severity)
     run.save(worst.launch)
-    run.show(worst.result, [*lines, *limit_lines([worst.launch])])
+    run.show(worst.result, lines)
     click.get_current_context().exit(EXIT_INVALID if worst.fails else 0)
 
 
-def _in_order_of_names(launch: Launch) -> Launch:
-    """Where the names are just those of the code's parameters, they say what is meant."""
-    code, arguments = launch.parsed_code(), launch.arguments or []
-    by_name = {argument.name: argument for argument in arguments}
-    names = [] if code is None else code.argument_names([0] * len(arguments))
-    if None in names or set(names) != set(by_name):
-        return launch
-    return launch.model_copy(update={"arguments": [by_name[name] for name in names]})
+def _explanation(launch: Launch) -> list[str]:
+    from kmeta.analysis.launches.explaining import explanation
+    from kmeta.core.text import printable
+    from kmeta.kinds.launch.tracing import trace_of
+
+    trace = trace_of(launch)
+    return [] if trace is None else list(map(printable, explanation(trace)))

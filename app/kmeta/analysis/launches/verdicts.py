@@ -1,6 +1,6 @@
 """The verdicts on a launch's checks and accesses, as a result holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -43,12 +43,17 @@ class Checks(Result):
     shared_reads: CheckVerdict = Field(description="Shared memory is written before it is read.")
 
     def summary(self) -> str:
-        """One line, with the worst first."""
-        parts = []
-        for verdict in ("faulty", "not_proved", "proved", "not_checked"):
-            if names := [name for name, check in self if check.verdict == verdict]:
-                parts.append(f"{verdict.replace('_', ' ')}: {', '.join(names)}")
-        return "; ".join(parts)
+        return summary_of((name, check.verdict) for name, check in self)
+
+
+def summary_of(verdicts: Iterable[Sequence[str]]) -> str:
+    """One line, from pairs of a check and a verdict. Each check stands under its worst."""
+    pairs, parts, left = set(map(tuple, verdicts)), [], list(Checks.model_fields)
+    for verdict in ("faulty", "not_proved", "proved", "not_checked"):
+        if names := [name for name in left if (name, verdict) in pairs]:
+            parts.append(f"{verdict.replace('_', ' ')}: {', '.join(names)}")
+            left = [name for name in left if name not in names]
+    return "; ".join(parts)
 
 
 class Outcome(NamedTuple):

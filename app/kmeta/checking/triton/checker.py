@@ -20,7 +20,7 @@ class Checker:
 
     `device` adds its limits. `fully_written` lists arrays that a launch must write whole.
     `value_ranges` has (array, least, greatest) for integer arrays whose contents cannot be read.
-    `strict` and `ignore` are those of `validate`.
+    `strict`, `ignore` and `require` are those of `validate`.
     """
 
     def __init__(
@@ -31,8 +31,9 @@ class Checker:
         value_ranges: Iterable[tuple[Any, int, int]] = (),
         strict: bool = False,
         ignore: Iterable[str] = (),
+        require: Iterable[str] = (),
     ) -> None:
-        options = {"device": device, "strict": strict, "ignore": ignore}
+        options = {"device": device, "strict": strict, "ignore": ignore, "require": require}
         self._request = ValidateRequest.from_data({"doc": Launch(grid=[1]), **options})
         self._hints = Hints(fully_written, value_ranges)
 

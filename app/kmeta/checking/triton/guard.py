@@ -63,11 +63,13 @@ class Guard:
         if self._examiner.hints:
             launch = self._examiner.informed(bare, sources, self._usage(bare), ())
         key, result = self._judged(launch)
-        if quick_key is not None and not result.findings and not self._examiner.hints:
-            self._clean.add(quick_key)
         integers = {array.name for array in live_arrays(bare, sources) if holds_integers(array.doc)}
-        is_open = any(finding.code == "not_proved" for finding in result.findings)
-        if is_open and integers and not _is_recording_graph():
+        needs_contents = bool(integers) and _is_open(result)
+        if quick_key is not None and not (
+            result.findings or needs_contents or self._examiner.hints
+        ):
+            self._clean.add(quick_key)
+        if needs_contents and not _is_recording_graph():
             launch = self._examiner.informed(bare, sources, self._usage(bare), integers)
             key, result = self._judged(launch)
         if key not in self._reported:
@@ -87,6 +89,14 @@ class Guard:
         if (key := identity(launch)) not in self._results:
             self._results[key] = self._examiner.judge(launch)
         return key, self._results[key]
+
+
+def _is_open(result: ValidateResult) -> bool:
+    """A device's limits do not depend on what the arrays hold."""
+    checks = (check for name, check in result.checks or () if name != "limits")
+    return any(check.verdict == "not_proved" for check in checks) or any(
+        finding.code == "not_proved" for finding in result.findings
+    )
 
 
 def _is_recording_graph() -> bool:

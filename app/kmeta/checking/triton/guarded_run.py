@@ -7,9 +7,9 @@ from typing import Any
 
 import pytest
 
+from kmeta.analysis.launches.verdicts import summary_of
 from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
-from kmeta.checking.report import limit_lines
 from kmeta.checking.triton.guard import Guard
 from kmeta.checking.triton.inductor import PLAIN_LAUNCHER
 from kmeta.checking.triton.library import has_gpu
@@ -44,6 +44,7 @@ class GuardedRun:
             self._tally[
                 "faulty" if not result.valid else "proved" if result.proved else "open"
             ] += 1
+            self._tally.update(f"{name} {check.verdict}" for name, check in result.checks or ())
         # Under pytest-xdist, each worker hands its figures to the process that prints.
         getattr(session.config, "workeroutput", {})["kmeta"] = dict(self._tally)
 
@@ -52,11 +53,13 @@ class GuardedRun:
         self._tally.update(getattr(node, "workeroutput", {}).get("kmeta", {}))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        tally, report = self._tally, self._guard.report
+        tally = self._tally
+        total = tally["proved"] + tally["faulty"] + tally["open"]
         terminalreporter.section("kmeta")
         terminalreporter.line(
-            f"{counted(tally.total(), 'distinct launch', 'distinct launches')}: "
+            f"{counted(total, 'distinct launch', 'distinct launches')}: "
             f"{tally['proved']} proved, {tally['faulty']} faulty, {tally['open']} not proved"
         )
-        for line in limit_lines([launch for launch in report.launches if launch.has_code][:1]):
-            terminalreporter.line(line)
+        if total:
+            seen = (tuple(key.split()) for key in tally if " " in key)
+            terminalreporter.line(summary_of(seen))

@@ -59,8 +59,9 @@ def _value(load: Instruction, thread: Thread, address: Term, bits: int) -> Term:
     for when, region, offset, _ in pointees(address):
         if when is TRUE and region and (block := thread.walk.symbols.parameters.get(region)):
             return block.read(offset, bits // 8, unknown_integer(bits, block.why, depth))
-    if load.words & {"volatile", *_ORDERED}:
-        # Such a load is how a kernel waits for the host, or for another kernel.
+    is_in_loop = thread.steps is None or thread.trips
+    if is_in_loop and load.words & {"volatile", *_ORDERED}:
+        # That is how a kernel waits for the host, or for another kernel.
         return unknown_integer(bits, thread.why(load, "the volatile load"), depth)
     return loaded(address, bits, depth)
 

@@ -81,8 +81,7 @@ def _pointer_and_mask(op: Op, scope: Scope, mask_place: int | None) -> tuple[Ten
         remedy = _MASKED if mask.sources else _UNMASKED
     if scope.steps is not None:
         lane, doubts = scope.walk.lane(of_type.shape), dict[str, Condition]()
-        # One lane makes no vector.
-        for promise in sorted(pointer.promises | mask.promises if lane else ()):
+        for promise in sorted(pointer.promises | mask.promises):
             doubts[promise.reason] = doubts.get(promise.reason, FALSE) | promise.is_broken()
         address, live = pointer.number_at(lane), mask.truth_at(lane if mask.type.shape else ())
         note_access(op, scope, lane, address, live, of_type.pointee_bytes, remedy, doubts)
@@ -91,8 +90,9 @@ def _pointer_and_mask(op: Op, scope: Scope, mask_place: int | None) -> tuple[Ten
 
 def _load(op: Op, scope: Scope) -> list[Value]:
     found = _pointer_and_mask(op, scope, 1)
-    # A volatile load is how a kernel waits for the host, or for another kernel.
-    if found is None or found[0].type.pointee_bits in (0, 1) or "isVolatile = true" in op.text:
+    # That is how a kernel waits for the host, or for another kernel.
+    is_polling = scope.loop_depth and "isVolatile = true" in op.text
+    if found is None or found[0].type.pointee_bits in (0, 1) or is_polling:
         return scope.opaque_results(op, "the value that is loaded")
     pointer, mask = found
     of_type = Type("integer", pointer.type.pointee_bits, pointer.type.shape)
