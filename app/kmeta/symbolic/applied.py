@@ -28,6 +28,18 @@ class Function(ABC):
         return Term(term.low) if term.is_fixed else term
 
 
+class Elementwise(Function):
+    """One that knows how to work itself out, with NumPy."""
+
+    @abstractmethod
+    def bounds(self, *operands: tuple[Any, Any]) -> tuple[Any, Any]:
+        """From the least and the greatest of each operand, to those of the result.
+
+        All are arrays that broadcast together, of int64 or of Python's integers. Where a pair is
+        one array twice, the value is exact.
+        """
+
+
 class Applied(Atom):
     """Its operands are a function, and then the terms that it takes."""
 
