@@ -30,8 +30,8 @@ from kmeta.symbolic.terms import Term, Variable, by_age, nodes_under
 
 _TRIALS = 12
 # NumPy goes before isl up to the first of these, or the second where isl would have to split on
-# values. After isl has given up, it goes to the third.
-_FEW_POINTS, _MANY_POINTS, _MOST_POINTS = 1 << 14, 1 << 20, 1 << 22
+# values.
+_FEW_POINTS, _MANY_POINTS = 1 << 14, 1 << 20
 # NumPy's arrays of Python integers are this many times slower.
 _WIDE_COST = 64
 
@@ -43,6 +43,8 @@ class Found(NamedTuple):
 
 
 Outcome = Proved | Found | Undecided
+
+_LEFT_TO_SOLVER = Undecided("is open, as the solver was not asked")
 
 
 class Search:
@@ -70,14 +72,16 @@ class Search:
         facts = self.simple_facts(guard)
         return facts.refutes(facts.simplified(trouble))
 
-    def find(self, guard: Condition, trouble: Condition) -> Outcome:
+    def find(self, guard: Condition, trouble: Condition, *, uses_solver: bool = True) -> Outcome:
         if self.rules_out(guard, trouble):
             return Proved("ranges")
         facts = self.simple_facts(guard)
         point: Point = {}
         for question in independent_parts(facts.simplified(trouble), facts.guard):
             if question not in self._answers:
-                self._answers[question] = _solved(question)
+                self._answers[question] = _without_solver(question)
+            if self._answers[question] is _LEFT_TO_SOLVER and uses_solver:
+                self._answers[question] = _with_solver(question)
             if not isinstance(answer := self._answers[question], Found):
                 return answer
             point |= answer.point
@@ -98,9 +102,12 @@ def independent_parts(trouble: Condition, guard: Condition) -> Iterator[Conditio
         group, left = left[:1], left[1:]
 
 
-def _solved(question: Condition) -> Outcome:
-    facts = Facts(question)
-    ranges = {variable: facts.range_of(variable) for variable in by_age(question.variables)}
+def _ranges_in(facts: Facts) -> dict[Variable, tuple[int, int]]:
+    return {variable: facts.range_of(variable) for variable in by_age(facts.guard.variables)}
+
+
+def _without_solver(question: Condition) -> Outcome:
+    ranges = _ranges_in(facts := Facts(question))
     if question is FALSE or any(low > high for low, high in ranges.values()):
         return Proved("ranges")
     for point in _trial_points(ranges):
@@ -117,11 +124,14 @@ def _solved(question: Condition) -> Outcome:
     )
     if cost <= (_MANY_POINTS if needs_splits else _FEW_POINTS):
         return _enumerated(question, ranges, is_wide)
+    return _LEFT_TO_SOLVER
+
+
+def _with_solver(question: Condition) -> Outcome:
+    ranges = _ranges_in(Facts(question))
     values = solver.attempt(partial(solver.find_point, question, list(ranges)))
     if not isinstance(values, solver.GaveUp):
         return Proved("isl") if values is None else Found(dict(zip(ranges, values, strict=True)))
-    if cost <= _MOST_POINTS:
-        return _enumerated(question, ranges, is_wide)
     return Undecided(f"is open, as {values.reason}")
 
 

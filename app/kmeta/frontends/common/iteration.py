@@ -13,7 +13,7 @@ from kmeta.frontends.common.invariants import Invariants, invariants_of
 from kmeta.frontends.common.loading import with_remedy
 from kmeta.frontends.common.trips import Limit, limit_of_trips
 from kmeta.prover.prover import Prover
-from kmeta.symbolic.conditions import TRUE, Condition, at_most
+from kmeta.symbolic.conditions import TRUE, Condition, all_of, at_most
 from kmeta.symbolic.rewriting import Substitution
 from kmeta.symbolic.selection import Cell, select
 from kmeta.symbolic.terms import ZERO, Term, Unknown, Variable, by_age, variable_below
@@ -126,8 +126,8 @@ class Iteration:
             self._carried.unsolved_behind(self._carried.slots_in(self._goes_on))
         )
         invariants = invariants_of(updates, self._path, goes_on, self._prover, relates=decides)
-        goes_on = goes_on if decides else TRUE
         terms = [term for update in updates for term in (update.first, update.after)]
+        goes_on = self._for_stepping(goes_on, terms) if decides else TRUE
         own = {self._counter, *(slot.own for slot in slots)}
         inputs, hidden = self._outside_and_hidden([*terms, goes_on], own)
         why = with_remedy(self._carried.why, *terms, goes_on)
@@ -137,6 +137,12 @@ class Iteration:
             self._values.setdefault(slot, (CarriedValue(recurrence, place, why), arguments))
         self._kept[key] = _Kept(recurrence, arguments, invariants, why)
         return self._kept[key]
+
+    def _for_stepping(self, goes_on: Condition, terms: Sequence[Term]) -> Condition:
+        """With as much of the path as costs no further input. That stops threads that never came."""
+        own = all_of(set(goes_on.conjuncts).difference(self._path.conjuncts))
+        read = own.variables.union(*(term.variables for term in terms))
+        return own & all_of(part for part in self._path.conjuncts if part.variables <= read)
 
     def _outside_and_hidden(
         self, subjects: Sequence[Cell], own: set[Variable]
