@@ -184,9 +184,7 @@ def _run_at(point: Point) -> Witness:
     allow_blocking()
     from kmeta.prover.running.run import witness_at
 
-    return witness_at(
-        {variable: value for variable, value in point.items() if not variable.unknown}
-    )
+    return witness_at(point)
 
 
 def _ran(run: "Run", seconds: float) -> Answer | None:

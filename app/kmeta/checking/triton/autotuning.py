@@ -24,7 +24,7 @@ def run_every_config(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
             except CompileTimeAssertionFailure as error:
                 failure = error
             else:
-                tuner.best_config = config
+                vars(tuner)["best_config"] = config
     finally:
         tuner.nargs = None
     if not kernels:

@@ -139,7 +139,7 @@ class Iteration:
         return self._kept[key]
 
     def _for_stepping(self, goes_on: Condition, terms: Sequence[Term]) -> Condition:
-        """With as much of the path as costs no further input. That stops threads that never came."""
+        """With as much of the path as needs no more input, to stop threads that never came."""
         own = all_of(set(goes_on.conjuncts).difference(self._path.conjuncts))
         read = own.variables.union(*(term.variables for term in terms))
         return own & all_of(part for part in self._path.conjuncts if part.variables <= read)

@@ -52,6 +52,9 @@ def _result(op: Op, scope: Scope, place: int, axis: int) -> Value:
     if not 0 <= axis < len(old.shape) or new != old._replace(shape=shape):
         raise op.refusal("has types that do not fit its axis")
     source, scalar = scope.tensor(op, op.operands[place], old), old._replace(shape=())
+    if not shape:
+        # A reduction of all elements ignores their order.
+        source = source.in_order or source
     last_index, is_reversed = old.shape[axis] - 1, "reverse = true" in op.text
 
     def combine(left: Cell, right: Cell) -> Cell:

@@ -91,14 +91,6 @@ def _transpose(op: Op, scope: Scope, old: Type, new: Type) -> list[Value]:
 @_rearranging
 def _reshape(op: Op, scope: Scope, old: Type, new: Type) -> list[Value]:
     _expect(op, prod(old.shape) == prod(new.shape))
-    if "allow_reorder" in op.text:
-        why = scope.opaque(op, "the order that the compiler gives the elements").why
-
-        @cache
-        def anywhere(_: Lane) -> Lane:
-            return tuple(Variable(0, size - 1, why, scope.loop_depth).term for size in old.shape)
-
-        return _moved(op, scope, old, new, anywhere)
 
     def moved(lane: Lane) -> Lane:
         flat = ZERO
@@ -107,7 +99,18 @@ def _reshape(op: Op, scope: Scope, old: Type, new: Type) -> list[Value]:
         axes = enumerate(old.shape)
         return tuple(modulus(floor(flat, prod(old.shape[n + 1 :])), size) for n, size in axes)
 
-    return _moved(op, scope, old, new, moved)
+    in_order = Tensor(new, lambda _, cell: cell, scope.operands(op, old), moved)
+    if "allow_reorder" not in op.text:
+        return [in_order]
+    why = scope.opaque(op, "the order that the compiler gives the elements").why
+
+    @cache
+    def anywhere(_: Lane) -> Lane:
+        return tuple(Variable(0, size - 1, why, scope.loop_depth).term for size in old.shape)
+
+    shuffled = Tensor(new, in_order.compute, in_order.sources, anywhere)
+    shuffled.in_order = in_order
+    return [shuffled]
 
 
 @_rearranging

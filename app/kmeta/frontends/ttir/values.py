@@ -41,7 +41,7 @@ class Tensor:
     that `moved` gives for it.
     """
 
-    __slots__ = ("_cells", "compute", "moved", "promises", "sources", "type")
+    __slots__ = ("_cells", "compute", "in_order", "moved", "promises", "sources", "type")
 
     def __init__(
         self,
@@ -52,6 +52,8 @@ class Tensor:
     ) -> None:
         self.type, self.compute, self.sources, self.moved = of_type, compute, sources, moved
         self._cells: dict[Lane, Cell] = {}
+        # The same elements, where the compiler is free to put these in any order.
+        self.in_order: Tensor | None = None
         # About it, or about what it is computed from.
         self.promises: frozenset[Promise] = frozenset()
         for source in sources:

@@ -8,14 +8,14 @@
    elimination finds its greatest value under the rest.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import prod
 from typing import Any
 
 from kmeta.prover.answers import Point
 from kmeta.prover.running import spans
 from kmeta.prover.running.elimination import Best, best_of
-from kmeta.prover.running.spans import Array
+from kmeta.prover.running.spans import Array, Span
 from kmeta.prover.running.stepping import Allowance
 from kmeta.prover.running.values import Values
 from kmeta.symbolic.applied import Applied
@@ -45,7 +45,7 @@ class Piece:
         is_sure: bool,
     ) -> None:
         self.box, self._allowance, self._is_sure = dict(box), allowance, is_sure
-        # The counters that have too many trips for an axis, and so stand for a range.
+        # The variables that stand for a range, such as counters with too many trips for an axis.
         self.ranged: list[Variable] = []
         self.axes = {variable: axis for axis, variable in enumerate(reversed(box))}
         self._guard, self._reached = guard, set[Variable]()
@@ -65,6 +65,12 @@ class Piece:
                     for variable, (low, _) in self.box.items()
                 }
         return None
+
+    def evaluated(self, terms: Sequence[Term], ranged: Collection[Variable]) -> list[Span] | None:
+        """The guard, and then the terms. None if the box is empty."""
+        if not self._bind_variables(ranged):
+            return None
+        return [self._values(self._guard), *map(self._values, terms)]
 
     def reaches(self, counter: Variable) -> bool:
         """Whether some thread runs its first trip in the box. Asked after `find`."""
@@ -87,7 +93,7 @@ class Piece:
                 high = high if most is None else constant + most.value
         return low // period if low // period == high // period else None
 
-    def _bind_variables(self) -> bool:
+    def _bind_variables(self, ranged: Collection[Variable] = ()) -> bool:
         """False if no trip of some loop is reached."""
         waiting = set(self.box)
         for variable in sorted(self.box, key=lambda variable: variable.loop_depth):
@@ -99,7 +105,8 @@ class Piece:
                 return False
             self.box[variable] = low, high
             self._reached.add(variable)
-            if variable.loop_depth and high - low >= self._allowance.trips:
+            is_long = variable.loop_depth and high - low >= self._allowance.trips
+            if is_long or variable in ranged:
                 self.ranged.append(variable)
                 self._values.bind(variable, spans.between(low, high))
             elif high - low >= self._allowance.entries:

@@ -29,7 +29,7 @@ class Values:
         """`assumed` are ranges that hold wherever the results are used."""
         self.allowance, self._assumed = allowance, assumed or {}
         self.worked_out: dict[object, object] = {}
-        self._spans: dict[Node, Span] = {**bound}
+        self._spans: dict[Node, Span] = dict(bound.items())
         self._outer: tuple[Values, frozenset[Variable]] | None = None
 
     def bind(self, variable: Variable, span: Span) -> None:
