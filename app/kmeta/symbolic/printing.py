@@ -40,5 +40,6 @@ class Printout:
         return name
 
     def _unused(self, name: str) -> str:
+        """A prime cannot be mistaken for the number of an axis, as in lane_2."""
         self._names[name] += 1
-        return name if self._names[name] == 1 else f"{name}_{self._names[name]}"
+        return name if self._names[name] == 1 else f"{name}'{self._names[name]}"

@@ -1,6 +1,6 @@
 """Copies of terms and conditions, with some atoms replaced."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, TypeVar
 
 from kmeta.symbolic.conditions import Condition
@@ -64,10 +64,16 @@ class Substitution(Rewriting):
 
 
 class AsMeant(Rewriting):
-    """Without the marked wraps, as if the integers were wide enough."""
+    """Without the marked wraps, as if the integers were wide enough. A hash keeps its wrap."""
+
+    def __init__(self, hashes: Container[Term] = ()) -> None:
+        super().__init__()
+        self._hashes = hashes
 
     def node(self, node: Node) -> Any:
-        return self(node.operands[0]) if isinstance(node, Overflow) else super().node(node)
+        if isinstance(node, Overflow) and node.operands[0] not in self._hashes:
+            return self(node.operands[0])
+        return super().node(node)
 
 
 class Unmarking(Rewriting):

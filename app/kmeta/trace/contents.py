@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import gcd
 
 from kmeta.core.layout import Layout
 from kmeta.core.limits import MAX_REASONED_VALUES, MAX_TABLE_VALUES
@@ -116,7 +117,10 @@ class Contents:
         return self._unread[bits]
 
     def _unread_of(self, bits: int) -> Unread:
-        name, is_whole = quoted(self.name), self.layout.element_size * 8 == bits
+        name, layout = quoted(self.name), self.layout
+        # Where elements are misaligned, an aligned load may take a part of each of two.
+        steps = (layout.memory.base + layout.first_offset, *layout.byte_strides)
+        is_whole = layout.element_size * 8 == bits and not gcd(*steps) % layout.element_size
         source = f"the contents of {name}"
         if self._range is None or not is_whole:
             can_be_given = self._can_be_given and self.values is None

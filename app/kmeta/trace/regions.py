@@ -37,7 +37,8 @@ class Region(Origin):
             end // alignment_bytes for end in (_POINTERS if space == "global" else _OFFSETS)
         )
         why = Unknown(f"where {name!r} lies in memory")
-        super().__init__(low, high, why, name=name, sharing="grid")
+        # Allocators give a null pointer for no bytes.
+        super().__init__(0 if layout.is_empty else low, high, why, name=name, sharing="grid")
         self.layout, self.path, self.alignment_bytes = layout, path, alignment_bytes
         self.space, self.is_read_only = space, is_read_only
         self.contents = contents or Contents(name, layout)

@@ -50,6 +50,8 @@ def _gap_in(region: Region, trace: Trace, prover: Prover) -> Proved | Finding | 
 
     reaches = [_reach(store, byte, by_bytes, prover) for store in stores]
     gap = prover.find_unreached(by_age(byte.variables), reaches)
+    if isinstance(gap, Proved) and any(_may_end_thread(step, prover) for step in trace.steps):
+        return Undecided("is open, as code that could not be followed may end a thread early")
     if not isinstance(gap, Witness):
         return gap
     if any(_may_write_unseen(step, region, prover) for step in trace.steps):
@@ -64,6 +66,10 @@ def _gap_in(region: Region, trace: Trace, prover: Prover) -> Proved | Finding | 
     )
     witness = {"argument": region.name, "point": point, "byte_offset": gap.value_of(start)}
     return finding("not_fully_written", region.path, message, witness)
+
+
+def _may_end_thread(step: object, prover: Prover) -> bool:
+    return isinstance(step, Doubt) and step.is_any_code and not prover.is_never(step.guard)
 
 
 def _may_write_unseen(step: object, region: Region, prover: Prover) -> bool:

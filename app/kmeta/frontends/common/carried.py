@@ -103,6 +103,10 @@ class Carried:
             if self.rule_of(slot) is None
         )
 
+    def may_vary_unseen(self, term: Term) -> bool:
+        """Whether it reads a placeholder, or another unknown that is made anew on each trip."""
+        return any(own.unknown and own.loop_depth >= self.loop_depth for own in term.variables)
+
     def _reads_unknowns(self, term: Term) -> bool:
         changing = (own for own in term.variables if own.loop_depth >= self.loop_depth)
         return any(own not in self._slots for own in changing)

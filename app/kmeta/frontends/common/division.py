@@ -28,7 +28,7 @@ class Divisions:
     def __init__(self) -> None:
         self._scaled: dict[Term, _Scaled] = {}
         self._unmarked = Unmarking()
-        self._dividends: dict[Term, Term] = {}
+        self._dividends: dict[tuple[Term, int], Term] = {}
 
     def times(self, x: Term, multiplier: int, shift: int) -> Term:
         """x * multiplier >> shift."""
@@ -55,9 +55,9 @@ class Divisions:
                     return self.times(known.x, whole, known.shift + 1)
         return left + right
 
-    def dividend(self, term: Term) -> Term:
+    def dividend(self, term: Term, bits: int) -> Term:
         """As a division has read it, so that taking the remainder leaves no wrap behind."""
-        return self._dividends.get(term, term)
+        return self._dividends.get((term, 1 << bits), term)
 
     def is_negative(self, term: Term) -> Condition:
         known = self._scaled.get(term)
@@ -71,5 +71,6 @@ class Divisions:
         if not error or error * max(x.high, -x.low) >= 1 << shift:
             return None
         if isinstance(wrap := x.lone_atom, Overflow):
-            x = self._dividends[wrap.operands[0]] = self._unmarked(x)
+            unwrapped, period, _ = wrap.operands
+            x = self._dividends[unwrapped, period] = self._unmarked(x)
         return select(not_negative(x), floor(x, divisor), floor(x - 1, divisor))

@@ -2,7 +2,7 @@
 
 from kmeta.symbolic import machine
 from kmeta.symbolic.bits import BitOperation, bitwise
-from kmeta.symbolic.rewriting import Unmarking
+from kmeta.symbolic.rewriting import AsMeant, Unmarking
 from kmeta.symbolic.terms import Term
 
 _TYPE_MASKS = {(1 << bits) - 1 for bits in (8, 16, 32, 64)}
@@ -11,6 +11,9 @@ _TYPE_MASKS = {(1 << bits) - 1 for bits in (8, 16, 32, 64)}
 class Hashing:
     def __init__(self) -> None:
         self.unmarked = Unmarking()
+        self._hashes: set[Term] = set()
+        # A hash is read with either sign, and one of the two wraps it again.
+        self.as_meant = AsMeant(self._hashes)
 
     def bitwise(self, operation: BitOperation, left: Term, right: Term, bits: int) -> Term:
         constants = {term.low % (1 << bits) for term in (left, right) if term.is_fixed}
@@ -19,6 +22,7 @@ class Hashing:
         if operation == "or" or is_plain:
             return bitwise(operation, left, right)
         result = bitwise(operation, self.unmarked(left), self.unmarked(right))
-        if any(machine.fits(result, bits, is_signed) for is_signed in (True, False)):
-            return result
-        return machine.wrapped(result, bits, is_signed=True)
+        if not any(machine.fits(result, bits, is_signed) for is_signed in (True, False)):
+            result = machine.wrapped(result, bits, is_signed=True)
+        self._hashes.add(result)
+        return result

@@ -17,7 +17,6 @@ from kmeta.frontends.common.registers import Registers
 from kmeta.prover.prover import Prover
 from kmeta.symbolic import machine
 from kmeta.symbolic.conditions import TRUE, Condition
-from kmeta.symbolic.rewriting import AsMeant
 from kmeta.symbolic.selection import Cell
 from kmeta.symbolic.terms import Term, Unknown
 from kmeta.trace.steps import Step
@@ -30,7 +29,6 @@ class Walk:
     prover: Prover
     divisions: Divisions = field(default_factory=Divisions)
     hashing: Hashing = field(default_factory=Hashing)
-    as_meant: AsMeant = field(default_factory=AsMeant)
     # Counts the loops that have been entered. A variable made since one began may change in it.
     loop_depth: int = 0
 

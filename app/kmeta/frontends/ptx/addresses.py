@@ -81,7 +81,10 @@ def touch(
         if region is None:
             thread.doubt(instruction, untraced(pointee.offset), here, is_write=is_write)
             continue
-        if complaint := _misuse(thread, pointee, region, space, reaches, is_write):
+        complaint = _misuse(thread, pointee, region, space, reaches, is_write)
+        if bits < (64 if space in (None, "global") else 32):
+            complaint = f"{bits} bits cannot hold an address of {quoted(region.name)}"
+        if complaint:
             thread.doubt(instruction, complaint, here, is_write=is_write)
             continue
         offset, layout = machine.wrapped(pointee.offset, bits, is_signed=True), region.layout
@@ -90,7 +93,7 @@ def touch(
             continue
         meant, wraps = offset, FALSE
         if layout.end_offset - layout.begin_offset >= _LEAST_WRAPPING_BYTES:
-            meant = thread.walk.as_meant(offset)
+            meant = thread.walk.hashing.as_meant(offset)
             wraps = ~equal(offset, meant) & inside(layout, meant, size_bytes)
         is_dynamic = region.path == "/dynamic_shared_bytes"
         access = Access(

@@ -52,7 +52,8 @@ def _add(instruction: Instruction, thread: Thread) -> Results:
 
 def _subtract(instruction: Instruction, thread: Thread) -> Results:
     left, right = _terms(instruction, thread, 2)
-    return {instruction.operands[0]: thread.walk.divisions.dividend(left) - right}
+    left = thread.walk.divisions.dividend(left, instruction.type_at().bits)
+    return {instruction.operands[0]: left - right}
 
 
 def _multiply(instruction: Instruction, thread: Thread) -> Results:
@@ -71,8 +72,9 @@ def _multiply(instruction: Instruction, thread: Thread) -> Results:
     else:
         term = floor(product(left, right), 1 << shift)
     if instruction.name == "mad":
-        addend = thread.term(instruction, operands[2], of_type.bits << is_wide)
-        term = thread.walk.divisions.added(term, thread.walk.divisions.dividend(addend))
+        bits, divisions = of_type.bits << is_wide, thread.walk.divisions
+        addend = divisions.dividend(thread.term(instruction, operands[2], bits), bits)
+        term = divisions.added(term, addend)
     return {result: term}
 
 
@@ -215,10 +217,10 @@ def _convert_address(instruction: Instruction, thread: Thread) -> Results:
 def _test_space(instruction: Instruction, thread: Thread) -> Results:
     (result, operand), spaces, holds = instruction.expect(2), spaces_of(instruction), []
     for when, region, _, is_through_window in pointees(thread.term(instruction, operand, 64)):
-        # The window of the parameters lies inside global memory.
+        # The window of the parameters lies inside global memory, and that of constants may.
         if (
             region is None
-            or region.space == "param"
+            or (region.space in ("param", "const") and [region.space] != spaces)
             or is_through_window == (region.space == "global")
         ):
             holds.append(when & unknown_condition(thread.why(instruction), thread.walk.loop_depth))

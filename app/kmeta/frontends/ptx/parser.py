@@ -71,10 +71,11 @@ class _Parser:
         self._inlined_at: dict[tuple[str, ...], tuple[Place, ...]] = {}
         # The register that holds each byte of a slot that is stored.
         self._stored: dict[tuple[str, int], str] = {}
+        self._slot_bytes: dict[str, int | None] = {}
         for parameter in (*signature.parameters, *signature.results):
             self._scopes.declare(parameter, is_parameter=True)
             if not signature.is_kernel:
-                self._body.slots[parameter.name] = []
+                self._note_slot(parameter.name, parameter)
             if parameter.space == "reg":
                 self._note_register(parameter.name, parameter)
 
@@ -144,7 +145,7 @@ class _Parser:
         if is_register:
             self._note_register(name, declaration)
         elif declaration.space == "param":
-            self._body.slots[name] = []
+            self._note_slot(name, declaration)
         else:
             self._body.variables[name] = declaration.space, declaration
 
@@ -203,6 +204,9 @@ class _Parser:
         pairs = zip([*spares, *targets], [*sources, *spares], strict=True)
         return [replace(move, opcode=opcode, operands=list(pair)) for pair in pairs]
 
+    def _note_slot(self, name: str, declaration: Declaration) -> None:
+        self._body.slots[name], self._slot_bytes[name] = [], declaration.size_bytes
+
     def _without_slots(self, instruction: Instruction) -> list[Instruction]:
         is_load = instruction.name == "ld"
         first, second = instruction.expect(2)
@@ -211,7 +215,12 @@ class _Parser:
             return [instruction]
         moves, of_type = [], instruction.type_at()
         name, size_bytes = f"{of_type.letter}{of_type.bits}", of_type.bits // 8
-        for place, item in enumerate(items_in(first if is_load else second)):
+        items = items_in(first if is_load else second)
+        end = offset + len(items) * size_bytes
+        if offset < 0 or end > (self._slot_bytes[slot] or end):
+            # As an access to memory, it is not proved.
+            return [instruction]
+        for place, item in enumerate(items):
             begin = offset + place * size_bytes
             register = f"{slot}@{begin}@{of_type.bits}"
             self._body.slots[slot].append(register)

@@ -12,6 +12,7 @@ from kmeta.trace.regions import Pointee, pointees
 FUNCTION = "vprintf"
 
 _CONVERSION = re.compile(rb"%([-+ #0-9.*]*)([hlLzjt]*)(.?)", re.DOTALL)
+_PLAIN_LETTERS = b"%aAcdeEfFgGiopuxX"
 
 
 def check_print(call: Instruction, slots: Sequence[str], thread: Thread) -> None:
@@ -27,7 +28,8 @@ def check_print(call: Instruction, slots: Sequence[str], thread: Thread) -> None
 def _check_format(call: Instruction, pointee: Pointee, values: Term, thread: Thread) -> None:
     when, region, offset, _ = pointee
     initial = None if region is None else thread.walk.symbols.initial_bytes(region)
-    if initial is None or not offset.is_fixed or b"\0" not in initial[max(offset.low, 0) :]:
+    is_inside = offset.is_fixed and offset.low >= 0
+    if initial is None or not is_inside or b"\0" not in initial[offset.low :]:
         thread.doubt(call, "printf's format is no string literal", when, is_write=False)
         return
     text, end_bytes = initial[offset.low :].partition(b"\0")[0], 0
@@ -37,6 +39,9 @@ def _check_format(call: Instruction, pointee: Pointee, values: Term, thread: Thr
                 f"printf's %{letter.decode()} follows a pointer, and kmeta does not know how far"
             )
             thread.doubt(call, reason, when, is_write=letter == b"n")
+        elif letter not in _PLAIN_LETTERS:
+            reason = "printf's format has a conversion that CUDA does not define"
+            thread.doubt(call, reason, when, is_write=False)
         is_long = letter not in b"diouxXc" or (length.strip(b"h") and letter != b"c")
         sizes = [4] * flags.count(b"*") + ([] if letter in b"%" else [8 if is_long else 4])
         for size_bytes in sizes:

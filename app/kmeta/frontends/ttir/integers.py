@@ -5,6 +5,7 @@ Unsigned division, shifts and comparisons are how hashes and range tests wrap on
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -65,6 +66,17 @@ def _scaled(results: list[Value]) -> list[Value]:
     return results
 
 
+def _levelled(results: list[Value]) -> list[Value]:
+    """From lanes that count up the compiler infers equal ones, which no product makes it forget."""
+    for result in results:
+        if isinstance(result, Tensor) and result.promises:
+            result.promises = frozenset(
+                replace(promise, is_about_runs=False) if promise.is_about_runs else promise
+                for promise in result.promises
+            )
+    return results
+
+
 def _division(function: Callable[..., Term], reading: Reading, op: Op, scope: Scope) -> list[Value]:
     def divide(dividend: Term, divisor: Term) -> Term:
         undefined = ZERO
@@ -73,7 +85,8 @@ def _division(function: Callable[..., Term], reading: Reading, op: Op, scope: Sc
             undefined = unknown_integer(op.type_at(0).bits, why, scope.loop_depth)
         return function(dividend, divisor, undefined)
 
-    return _elementwise(divide, reading, 2, op, scope)
+    results = _elementwise(divide, reading, 2, op, scope)
+    return _levelled(results) if function is machine.divided else results
 
 
 def _shift(reading: Reading, is_left: bool, op: Op, scope: Scope) -> list[Value]:
@@ -87,7 +100,7 @@ def _shift(reading: Reading, is_left: bool, op: Op, scope: Scope) -> list[Value]
         return as_cell(shifted, of_type)
 
     results: list[Value] = [Tensor(of_type, compute, scope.operands(op, of_type, of_type))]
-    return _scaled(results) if is_left else results
+    return _scaled(results) if is_left else _levelled(results)
 
 
 def _logic(operation: BitOperation, op: Op, scope: Scope) -> list[Value]:
@@ -109,7 +122,7 @@ def _compare(op: Op, scope: Scope) -> list[Value]:
         return machine.compared_unsigned(relation, *sides)
 
     result = BOOL._replace(shape=of_type.shape)
-    return [Tensor(result, compute, scope.operands(op, of_type, of_type))]
+    return _levelled([Tensor(result, compute, scope.operands(op, of_type, of_type))])
 
 
 def _conversion(reading: Reading, op: Op, scope: Scope) -> list[Value]:

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from kmeta.frontends.common.carried import Carried, Slot
 from kmeta.frontends.common.iteration import Iteration
+from kmeta.frontends.common.loading import unknown_cell
 from kmeta.frontends.ttir.integers import signed, unsigned
 from kmeta.frontends.ttir.scope import Handler, Scope, typed
 from kmeta.frontends.ttir.syntax import Block, Op, read_types
@@ -76,10 +77,16 @@ class _Trial:
         return self._values(partial(iteration.cell_on, trip=trip), loop_depth)
 
     def _values(self, cell_of: Callable[[Slot], Cell], loop_depth: int) -> list[Value]:
+        def cell_at(place: int, lane: Lane) -> Cell:
+            # A slot is one lane on all trips, and tl.gather can ask for another on each.
+            if any(self.carried.may_vary_unseen(index) for index in lane):
+                return unknown_cell(self._types[place].bits, self._why, self.carried.loop_depth)
+            return cell_of(self._slot(place, lane))
+
         def value(place: int, of_type: Type) -> Value:
             if not of_type.is_followed:
                 return Opaque(self._why, loop_depth)
-            tensor = Tensor(of_type, lambda lane: cell_of(self._slot(place, lane)))
+            tensor = Tensor(of_type, partial(cell_at, place))
             tensor.promises = self._firsts[place].promises
             return tensor
 
@@ -195,7 +202,9 @@ def _while(op: Op, scope: Scope) -> list[Value]:
         inner = scope.inner(runs, trip)
         values = trial.on_trip(iteration, trip, inner.loop_depth)
         _check_promises(op, inner, run_trip(inner, values)[0], values)
-    return test(scope.inner().on_trial(), trial.on_trip(iteration, last, scope.loop_depth))[1]
+    return test(
+        scope.inner(trip=last).on_trial(), trial.on_trip(iteration, last, scope.loop_depth)
+    )[1]
 
 
 def _iteration(op: Op, scope: Scope, trial: _Trial, last: Term | None = None) -> Iteration:

@@ -42,7 +42,7 @@ def note_access(
         if region is None:
             scope.doubt(op, untraced(offset), mask & when, is_write=is_write)
             continue
-        meant_offset, meant_guard = walk.as_meant(offset), walk.as_meant(guard)
+        meant_offset, meant_guard = walk.hashing.as_meant(offset), walk.hashing.as_meant(guard)
         wraps = ~equal(offset, meant_offset)
         if meant_guard is not guard:
             wraps |= walk.certainty.surely(~meant_guard)

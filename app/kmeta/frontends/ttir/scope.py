@@ -13,7 +13,6 @@ from kmeta.frontends.ttir.values import Lane, Opaque, Tensor, Value
 from kmeta.prover.certainty import Certainty
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import TRUE, Condition
-from kmeta.symbolic.rewriting import AsMeant
 from kmeta.symbolic.terms import Term, Unknown, Variable, variable_below
 from kmeta.trace.regions import Region
 from kmeta.trace.steps import Doubt, Step
@@ -30,7 +29,6 @@ class Walk:
     # Runs a block, given a scope, and gives its last op.
     run_block: Callable[[Block, "Scope"], Op | None]
     takes_locks: bool = False
-    as_meant: AsMeant = field(default_factory=AsMeant)
     certainty: Certainty = field(default_factory=Certainty)
     hashing: Hashing = field(default_factory=Hashing)
     # The lane of a carried tensor that each placeholder of a loop stands for.
