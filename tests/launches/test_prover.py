@@ -10,11 +10,15 @@ from kmeta.symbolic.arithmetic import product
 from kmeta.symbolic.conditions import TRUE, equal
 from kmeta.symbolic.terms import Variable
 from tests.support.helpers import array, buffer, codes
-from tests.support.snippets import STORE_AT_R, STORE_AT_R3, outcome, ptx_launch, triton_launch
-
-
-def with_view(doc, /, **fields):
-    return doc | {"arguments": [doc["arguments"][0] | fields, *doc["arguments"][1:]]}
+from tests.support.snippets import (
+    STORE_AT_R,
+    STORE_AT_R3,
+    outcome,
+    ptx_launch,
+    triton_launch,
+    with_index,
+    with_view,
+)
 
 
 def store_at(name):
@@ -111,11 +115,7 @@ def out_of_work(*_):
 
 
 def gathering(body, index, **view):
-    """%rd4 is a second array, which holds indices."""
-    doc = ptx_launch(f"ld.param.u64 %rd4, [n]; {body} {STORE_AT_R3}")
-    doc["code"] = doc["code"].replace(".param .u32 n", ".param .u64 n")
-    doc["arguments"][1] = {"name": "index", **index}
-    return with_view(doc, **view)
+    return with_view(with_index(f"{body} {STORE_AT_R3}", index), **view)
 
 
 PAIR = array([2], "uint8")

@@ -81,9 +81,11 @@ GUARD call (b), f, (a); ld.param.b32 %r3, [b]; }"""
 
 
 def test_a_call_gives_its_result_and_may_end_the_thread():
-    assert_reaches(ptx_launch(CALL.replace("GUARD", "") + STORE_AT_R3, functions=HELPER), [0, 60])
+    doc = ptx_launch(CALL.replace("GUARD", "") + STORE_AT_R3, functions=HELPER)
+    assert_reaches(doc, range(0, 61, 3))
     some = "setp.lt.s32 %p1, %r2, 28;" + CALL.replace("GUARD", "@%p1")
-    assert_reaches(ptx_launch(f"{some} mov.u32 %r3, %r2; {STORE_AT_R3}", functions=HELPER), [0, 31])
+    doc = ptx_launch(f"{some} mov.u32 %r3, %r2; {STORE_AT_R3}", functions=HELPER)
+    assert_reaches(doc, [*range(21), *range(28, 32)])
 
 
 def test_a_partial_copy_reads_its_stated_bytes():

@@ -39,16 +39,18 @@ BELOW_A = "%goes = arith.cmpi slt, %w, %a"
 SQUARE_BELOW_40 = "%s = arith.muli %w, %w : i32; %goes = arith.cmpi slt, %s, %c40"
 # Each has the offsets that it reaches, with %a from -11 to 20.
 LOOPS = {
-    f"scf.for %r = %c2 to %a step %c4 : i32 {{; {STORE_AT_R}; }}": [2, 18],
-    f"scf.for %r = %a to %c13 step %c7 : i32 {{; {STORE_AT_R}; }}": [-11, 12],
-    counting("%c0", "%a", "%c4", PLUS_3): [1, 13],
-    counting("%c0", "%a", "%c4", PLUS_3, is_after=True): [1, 16],
-    counting("%c0", "%a", "%c3", PLUS_3, is_after=True): [1, 22],
-    counting("%c0", "%c3", "%c1", "arith.addi %v, %a"): [-21, 41],
-    counting("%c0", "%a", "%c1", "arith.addi %a, %c3"): [1, 23],
-    counting("%c0", "%a", "%c1", "arith.addi %a, %c3", is_after=True): [1, 23],
-    repeating(BELOW_A, PLUS_3): [1, 19],
-    repeating(BELOW_A, PLUS_3, is_after=True): [1, 22],
+    f"scf.for %r = %c2 to %a step %c4 : i32 {{; {STORE_AT_R}; }}": range(2, 20, 4),
+    f"scf.for %r = %a to %c13 step %c7 : i32 {{; {STORE_AT_R}; }}": range(-11, 13),
+    counting("%c0", "%a", "%c4", PLUS_3): range(1, 14, 3),
+    counting("%c0", "%a", "%c4", PLUS_3, is_after=True): range(1, 17, 3),
+    counting("%c0", "%a", "%c3", PLUS_3, is_after=True): range(1, 23, 3),
+    counting("%c0", "%c3", "%c1", "arith.addi %v, %a"): [
+        1 + trip * a for trip in range(3) for a in range(-11, 21)
+    ],
+    counting("%c0", "%a", "%c1", "arith.addi %a, %c3"): [1, *range(5, 24)],
+    counting("%c0", "%a", "%c1", "arith.addi %a, %c3", is_after=True): [1, *range(4, 24)],
+    repeating(BELOW_A, PLUS_3): range(1, 20, 3),
+    repeating(BELOW_A, PLUS_3, is_after=True): range(1, 23, 3),
 }
 HARD_LOOPS = {
     counting("%c0", "%c5", "%c1", DOUBLED): [1, 16],

@@ -98,7 +98,7 @@ def test_a_comparison_parts_the_programs(name, limit):
 )
 def test_a_mask_holds_an_access_back(access):
     text = f"{IS_SMALL}; %to = tt.addptr %x, %a : !tt.ptr<i8>, i32; {access}"
-    assert_reaches(with_a(text), [-11, 2])
+    assert_reaches(with_a(text), range(-11, 3))
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_a_reshape_that_may_reorder_can_give_any_lane():
         f"%l = arith.constant dense<2> : {tensor([4])}; %m = arith.cmpi eq, %t, %l : {tensor([4])}",
     ]
     doc = triton_launch(";".join([*steps, storing([4], "%r", ", %m")]))
-    assert_reaches(doc, [2, 5], otherwise=["open"])
+    assert_reaches(doc, range(2, 6), otherwise=["open"])
 
 
 @pytest.mark.parametrize("value", [5, -5])

@@ -1,9 +1,19 @@
 """Launches of a few lines of code, and a test of just which bytes they reach."""
 
+from math import prod
+
+import numpy as np
+
 import kmeta
+from kmeta.kinds.launch.tracing import trace_of
+from kmeta.symbolic.applied import Abstraction
+from kmeta.symbolic.evaluation import Evaluation
+from kmeta.symbolic.terms import by_age
+from kmeta.trace.steps import Access
 from tests.support.helpers import array, codes
 
 THREADS = 32
+_MOST_POINTS = 1 << 20
 
 _PTX = """.version 8.0
 .target sm_80
@@ -55,6 +65,19 @@ def with_a(text, n=11, **fields):
     return triton_launch(f"%a = arith.subi %id, %n : i32; {text}", n=n, **fields)
 
 
+def with_view(doc, /, **fields):
+    """With other fields in its first argument."""
+    return doc | {"arguments": [doc["arguments"][0] | fields, *doc["arguments"][1:]]}
+
+
+def with_index(body, index, functions=""):
+    """A launch of PTX in which %rd4 is a second array."""
+    doc = ptx_launch(f"ld.param.u64 %rd4, [n]; {body}", functions=functions)
+    doc["code"] = doc["code"].replace(".param .u32 n", ".param .u64 n")
+    doc["arguments"][1] = {"name": "index", **index}
+    return doc
+
+
 def outcome(doc):
     result = kmeta.validate(doc)
     return "safe" if result.proved else "open" if result.valid else codes(result)[0]
@@ -66,7 +89,23 @@ def outcome_on(doc, first, last):
     return outcome(doc | {"arguments": [view, *doc["arguments"][1:]]})
 
 
+def offsets_reached(doc):
+    """By the trace, at each value of its variables. The prover has no part in this."""
+    reached, abstract = set(), Abstraction()
+    for access in trace_of(kmeta.Launch.from_data(doc)).steps_of(Access):
+        guard, offset = abstract(access.guard), abstract(access.offset)
+        variables = by_age(guard.variables | offset.variables)
+        assert prod(variable.high - variable.low + 1 for variable in variables) <= _MOST_POINTS
+        axes = [np.array(range(variable.low, variable.high + 1), object) for variable in variables]
+        value_of = Evaluation(zip(variables, np.meshgrid(*axes, sparse=True), strict=True))
+        runs, offsets = np.broadcast_arrays(value_of(guard), value_of(offset))
+        reached.update(offsets[runs.astype(bool)].tolist())
+    return reached
+
+
 def assert_reaches(doc, offsets, otherwise=("out_of_bounds",)):
+    """The trace has just these offsets, and the verdict turns at the least and the greatest."""
+    assert offsets_reached(doc) == set(offsets)
     low, high = min(offsets), max(offsets)
     assert outcome_on(doc, low, high) == "safe"
     assert outcome_on(doc, low + 1, high) in otherwise
