@@ -96,6 +96,8 @@ class Trace:
     takes_locks: bool = False
     # The cure for arithmetic that wraps, in the words of the source language.
     widening: str = ""
+    # The float arguments that no step depends on, by name.
+    unread_floats: frozenset[str] = frozenset()
 
     def steps_of(self, kind: type[Kind]) -> Iterator[Kind]:
         return (step for step in self.steps if isinstance(step, kind))

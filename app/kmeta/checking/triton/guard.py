@@ -15,12 +15,11 @@ from unittest.mock import patch
 from kmeta.checking.contents import holds_integers
 from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.report import LaunchReport, conclude
-from kmeta.checking.triton.identities import identity, quick_identity
+from kmeta.checking.triton.identities import Identities, QuickSet, quick_identity
 from kmeta.checking.triton.inductor import seeing_generated_launches
 from kmeta.checking.triton.launches import Given, launch_of, sources_of, surviving
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.kinds.launch.model import Launch
-from kmeta.kinds.launch.tracing import Usage, usage_of
 from kmeta.operations.validation import ValidateResult
 
 
@@ -28,9 +27,8 @@ class Guard:
     def __init__(self, examiner: Examiner) -> None:
         self.report = LaunchReport()
         self._examiner, self._lock = examiner, RLock()
-        self._clean: set[Hashable] = set()
+        self._identities, self._clean = Identities(), QuickSet()
         self._results: dict[Hashable, ValidateResult] = {}
-        self._usages: dict[Hashable, Usage] = {}
         self._reported: set[Hashable] = set()
         self._warned: set[Hashable] = set()
 
@@ -56,21 +54,21 @@ class Guard:
     def _before_launch(self, kernel: Any, grid: Sequence[int], given: Sequence[Given]) -> None:
         __tracebackhide__ = True
         quick_key = quick_identity(kernel, grid, given)
-        if quick_key in self._clean:
+        if self._clean.has(quick_key, given):
             return
         bare = launch = launch_of(kernel, grid, given)
         sources = sources_of(given)
         if self._examiner.hints:
-            launch = self._examiner.informed(bare, sources, self._usage(bare), ())
+            launch = self._examiner.informed(bare, sources, self._identities.usage(bare), ())
         key, result = self._judged(launch)
         integers = {array.name for array in live_arrays(bare, sources) if holds_integers(array.doc)}
         needs_contents = bool(integers) and _is_open(result)
         if quick_key is not None and not (
             result.findings or needs_contents or self._examiner.hints
         ):
-            self._clean.add(quick_key)
+            self._clean.add(quick_key, given, self._identities.read_floats(bare))
         if needs_contents and not _is_recording_graph():
-            launch = self._examiner.informed(bare, sources, self._usage(bare), integers)
+            launch = self._examiner.informed(bare, sources, self._identities.usage(bare), integers)
             key, result = self._judged(launch)
         if key not in self._reported:
             self._reported.add(key)
@@ -80,13 +78,8 @@ class Guard:
             conclude(LaunchReport([launch], [result]), self._examiner.request.ignore, stacklevel=5)
             self._warned.add(key)
 
-    def _usage(self, launch: Launch) -> Usage:
-        if (key := identity(launch)) not in self._usages:
-            self._usages[key] = usage_of(launch)
-        return self._usages[key]
-
     def _judged(self, launch: Launch) -> tuple[Hashable, ValidateResult]:
-        if (key := identity(launch)) not in self._results:
+        if (key := self._identities.of(launch)) not in self._results:
             self._results[key] = self._examiner.judge(launch)
         return key, self._results[key]
 

@@ -1,7 +1,8 @@
 """When two launches count as one: they agree in all that a verdict rests on.
 
 Of an array's place, that is its alignment, whether it lies inside its allocation, and how it
-overlaps the other arguments.
+overlaps the other arguments. A float counts only if the trace reads it. Two launches that agree in
+all else, and in the floats that the first one's trace reads, have the same trace.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -14,13 +15,78 @@ from kmeta.core.layout import Layout
 from kmeta.core.memory import BASE_ALIGNMENT_BYTES
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument
+from kmeta.kinds.launch.tracing import Usage, usage_of
 from kmeta.trace.regions import may_share
 
 # Two arguments' places in the list, and the bytes between their starts.
 Overlap = tuple[int, int, int]
+# Of some arguments, in the list.
+Places = tuple[int, ...]
 
 
-def identity(launch: Launch) -> Hashable:
+class Identities:
+    """The keys of launches, with the usage of each. A launch is traced once for both."""
+
+    def __init__(self) -> None:
+        self._read_floats: dict[Hashable, Places] = {}
+        self._usages: dict[Hashable, Usage] = {}
+
+    def of(self, launch: Launch) -> Hashable:
+        shape = _floatless(launch)
+        key = shape, _floats_at(launch.arguments or [], self._read_floats.get(shape, ()))
+        if key in self._usages or not any(map(_is_float, launch.arguments or [])):
+            return key
+        usage, arguments = usage_of(launch), launch.arguments or []
+        read = {
+            place
+            for place, name in enumerate(launch.argument_names())
+            if _is_float(arguments[place]) and name not in usage.unread_floats
+        }
+        # Which floats are read may depend on the value of one that is.
+        places = self._read_floats[shape] = tuple(
+            sorted(read.union(self._read_floats.get(shape, ())))
+        )
+        key = shape, _floats_at(arguments, places)
+        self._usages[key] = usage
+        return key
+
+    def usage(self, launch: Launch) -> Usage:
+        if (key := self.of(launch)) not in self._usages:
+            self._usages[key] = usage_of(launch)
+        return self._usages[key]
+
+    def read_floats(self, launch: Launch) -> Places:
+        self.of(launch)
+        return self._read_floats.get(_floatless(launch), ())
+
+
+class QuickSet:
+    """Launches by their `quick_identity`, and the floats that count for it."""
+
+    def __init__(self) -> None:
+        self._members: dict[Hashable, tuple[Places, set[Hashable]]] = {}
+
+    def has(self, quick_key: Hashable, given: Sequence[Given]) -> bool:
+        found = self._members.get(quick_key)
+        return found is not None and _floats_at(given, found[0]) in found[1]
+
+    def add(self, quick_key: Hashable, given: Sequence[Given], read_floats: Places) -> None:
+        if quick_key not in self._members or self._members[quick_key][0] != read_floats:
+            self._members[quick_key] = read_floats, set()
+        self._members[quick_key][1].add(_floats_at(given, read_floats))
+
+
+def _floats_at(arguments: Sequence[Given | LaunchArgument], places: Places) -> Hashable:
+    """As text, which tells the zeros apart and makes a NaN equal itself."""
+    return tuple([(place, repr(arguments[place].value)) for place in places])
+
+
+def _is_float(argument: LaunchArgument) -> bool:
+    """One that is not finite is held as text."""
+    return isinstance(argument.value, float | str)
+
+
+def _floatless(launch: Launch) -> Hashable:
     arguments = launch.arguments or []
     layouts = {
         place: argument.doc.lower()
@@ -41,13 +107,13 @@ def _first_byte(layout: Layout) -> int:
 
 def _placeless(argument: LaunchArgument) -> Hashable:
     if argument.doc is None:
-        return repr(argument.value)
+        return None if _is_float(argument) else repr(argument.value)
     alignment = _first_byte(argument.doc.lower()) % BASE_ALIGNMENT_BYTES
     return alignment, argument.model_dump_json(exclude={"doc": {"address", "allocation"}})
 
 
 def quick_identity(kernel: Any, grid: Sequence[int], given: Sequence[Given]) -> Hashable | None:
-    """Without building a document, where all arrays are PyTorch's. A float changes no verdict."""
+    """Without building a document, where all arrays are PyTorch's. It leaves floats out."""
     parts: list[Hashable] = []
     spans = []
     for place, argument in enumerate(given):

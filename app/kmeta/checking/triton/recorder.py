@@ -6,12 +6,11 @@ from typing import Any
 
 from kmeta.checking.contents import holds_integers, is_on_host
 from kmeta.checking.examiner import Examiner, LiveArray, live_arrays
-from kmeta.checking.triton.identities import identity
+from kmeta.checking.triton.identities import Identities
 from kmeta.checking.triton.launches import launch_of, sources_of, surviving
 from kmeta.checking.triton.unwritten import Lineage, is_stale, mark_stale
 from kmeta.kinds.array.model import Array
 from kmeta.kinds.launch.model import Launch
-from kmeta.kinds.launch.tracing import Usage, usage_of
 
 
 class Recorder:
@@ -21,7 +20,7 @@ class Recorder:
         self._examiner = examiner
         self._lineage = Lineage(earlier)
         self._seen: set[Hashable] = set()
-        self._usages: dict[Hashable, Usage] = {}
+        self._identities = Identities()
         self._has_skipped_integers = False
         self._open_calls = 0
 
@@ -44,14 +43,12 @@ class Recorder:
         if real or self._examiner.hints:
             with self.alternatives():
                 launch = self._informed(launch, sources, real)
-        if (key := identity(launch)) not in self._seen:
+        if (key := self._identities.of(launch)) not in self._seen:
             self._seen.add(key)
             self.launches.append(launch)
 
     def _informed(self, launch: Launch, sources: Sequence[Any], real: list[LiveArray]) -> Launch:
-        if (key := identity(launch)) not in self._usages:
-            self._usages[key] = usage_of(launch)
-        usage = self._usages[key]
+        usage = self._identities.usage(launch)
         on_host = [array for array in real if is_on_host(array.source, array.doc)]
         for array in on_host:
             if array.name in usage.written:

@@ -1,15 +1,22 @@
-"""Integer literals, and constant expressions as ptxas works them out."""
+"""Literals, and constant expressions as ptxas works them out."""
 
+import math
 import operator
 import re
+import struct
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 from kmeta.core.budget import checkpoint
 from kmeta.core.limits import MAX_CODE_NESTING
+from kmeta.symbolic.floats.formats import F32, F64, Format
 
 _INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,64}|0[0-7]{0,22}|[1-9]\d{0,19})U?")
+_FLOAT = re.compile(
+    r"0[fF]([0-9a-fA-F]{8})"
+    r"|([-+]?)\s*+(?:0[dD]([0-9a-fA-F]{16})|((?:\d++\.\d*+|\.\d++|\d++(?=[eE]))(?:[eE][-+]?\d++)?))"
+)
 # With no space after it, a % starts a name.
 _TOKEN = re.compile(r"\(\s*+\.[su]64\s*+\)|%?\w++|<<|>>|[<>=!]=|&&|\|\||\S")
 _BITS = 64
@@ -48,6 +55,20 @@ def integer_in(text: str) -> int | None:
     if number >> _BITS:
         return None
     return -number if found[1] else number
+
+
+@lru_cache(maxsize=4_096)
+def float_bits_in(text: str, form: Format) -> int | None:
+    """A literal is a double, and is rounded to the instruction's type, unless it is spelt 0f."""
+    if (found := _FLOAT.fullmatch(text)) is None or form not in (F32, F64):
+        return None
+    if found[1]:
+        return int(found[1], 16) if form == F32 else None
+    value = float(found[4]) if found[4] else struct.unpack(">d", bytes.fromhex(found[3]))[0]
+    if math.isnan(value):
+        # The bits of a NaN are kept only where they are spelt out.
+        return int(found[3], 16) if form == F64 and not found[2] else None
+    return form.bits_nearest(-value if found[2] == "-" else value)
 
 
 def count_in(text: str) -> int | None:

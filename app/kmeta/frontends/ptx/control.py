@@ -11,7 +11,7 @@ from kmeta.frontends.common.blocks import Block
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.common.registers import Registers
 from kmeta.frontends.common.walking import Walker
-from kmeta.frontends.ptx import floats, integers, memory, printing
+from kmeta.frontends.ptx import float_opcodes, floats, integers, memory, printing
 from kmeta.frontends.ptx.flow import aborts, may_touch_memory
 from kmeta.frontends.ptx.instructions import Instruction, call_parts
 from kmeta.frontends.ptx.opcodes import effect_of
@@ -83,9 +83,8 @@ def _results(instruction: Instruction, thread: Thread) -> Results:
         return (handler or memory.unknown_access)(instruction, thread)
     if integers.is_followed(instruction):
         return integers.HANDLERS[instruction.name](instruction, thread)
-    if floats.is_followed(instruction):
-        bits = thread.read(instruction, instruction.operands[1], floats.BITS)
-        return {instruction.operands[0]: floats.result_of(instruction, bits)}
+    if float_opcodes.is_followed(instruction):
+        return floats.results_of(instruction, thread)
     return thread.unknown_results(instruction)
 
 

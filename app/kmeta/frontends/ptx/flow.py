@@ -6,7 +6,7 @@ from itertools import pairwise
 from kmeta.frontends.common.blocks import Block, UnstructuredError
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.common.flow import Flow
-from kmeta.frontends.ptx import floats
+from kmeta.frontends.ptx import float_opcodes
 from kmeta.frontends.ptx.instructions import NAME, Instruction, call_parts
 from kmeta.frontends.ptx.opcodes import effect_of
 from kmeta.frontends.ptx.parser import Body
@@ -45,7 +45,7 @@ class PtxFlow(Flow[Instruction]):
         return instruction.name == "call"
 
     def _operands_read(self, instruction: Instruction) -> list[str]:
-        """What is stored, and what goes into a float, is not."""
+        """What is stored, and what goes into a float that is not followed, is not."""
         if instruction.name == "call":
             return self._registers_of(call_parts(instruction)[2])
         if instruction.has_address:
@@ -53,7 +53,7 @@ class PtxFlow(Flow[Instruction]):
             operands = instruction.operands[bool(instruction.results) :]
             read = (text for text in operands if text[0] == "[" or (is_sized and text[0] != "{"))
             return [name for text in read for name in NAME.findall(text)]
-        if floats.is_followed(instruction):
+        if float_opcodes.is_followed(instruction):
             return instruction.sources
         is_float = any(of_type.letter == "f" for of_type in instruction.types)
         return [] if is_float or instruction.name in _NEVER_FOLLOWED else instruction.sources

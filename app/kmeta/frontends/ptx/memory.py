@@ -6,6 +6,7 @@ from kmeta.core.text import quoted
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.common.loading import loaded, unknown_integer
 from kmeta.frontends.ptx.addresses import SPACES, address_of, spaces_of, touch
+from kmeta.frontends.ptx.floats import may_be_an_integer
 from kmeta.frontends.ptx.instructions import Instruction, ValueType, items_in
 from kmeta.frontends.ptx.integers import in_register
 from kmeta.frontends.ptx.opcodes import effect_of
@@ -44,14 +45,24 @@ def _load(load: Instruction, thread: Thread) -> Results:
     touch(
         load, thread, address, Term(size_bytes), size_bytes, is_write=False, reaches=_reach_of(load)
     )
-    if not of_type.is_integer or of_type.bits < 8:
+    if of_type.bits < 8 or not (of_type.is_integer or _is_stated(address.term, thread)):
         return thread.unknown_results(load, "the float that is loaded")
     cells: Results = {}
     for place, name in enumerate(items_in(results)):
         if name in thread.flow.needed:
             value = _value(load, thread, address.term + place * of_type.bits // 8, of_type.bits)
+            if not of_type.is_integer and may_be_an_integer(value):
+                why = thread.why(load, "a float that seems to be given as an integer,")
+                value = unknown_integer(of_type.bits, why, thread.walk.loop_depth)
             cells[name] = in_register(thread, name, value, of_type)
     return cells
+
+
+def _is_stated(address: Term, thread: Thread) -> bool:
+    """Whether the launch may say what lies there."""
+    regions = (pointee.region for pointee in pointees(address) if pointee.region)
+    parameters = thread.walk.symbols.parameters
+    return any(region in parameters or region.contents.values for region in regions)
 
 
 def _value(load: Instruction, thread: Thread, address: Term, bits: int) -> Term:

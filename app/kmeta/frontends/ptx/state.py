@@ -1,5 +1,6 @@
 """How a thread reads the operands of PTX."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from kmeta.symbolic.selection import Cell
 from kmeta.symbolic.terms import Term, Unknown
 from kmeta.trace.regions import Region
 from kmeta.trace.steps import Doubt, Site
+
+_FLOAT_BITS = re.compile(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}")
 
 # The new value of each register that an instruction sets.
 Results = dict[str, Cell]
@@ -79,6 +82,8 @@ class Thread(State):
     def term(self, instruction: Instruction, operand: str, bits: int) -> Term:
         if (number := integer_in(operand)) is not None:
             return Term(machine.as_signed(number, bits))
+        if _FLOAT_BITS.fullmatch(operand) and len(operand) == 2 + bits // 4:
+            return Term(machine.as_signed(int(operand[2:], 16), bits))
         cell = self._cell(instruction, operand, bits)
         if not isinstance(cell, Term):
             raise instruction.refusal(f"takes the predicate {quoted(operand)} for a number")

@@ -1,9 +1,11 @@
 """Binding a launch's arguments to the parameters of the IR, by name or by position."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from kmeta.core.text import counted, quoted
 from kmeta.frontends.call import Mismatch, Passed
+from kmeta.frontends.ttir import floats
 from kmeta.frontends.ttir.syntax import Parameter
 from kmeta.frontends.ttir.types import INT32, INT64, Type
 from kmeta.frontends.ttir.values import Descriptor, Opaque, Value, constant
@@ -118,12 +120,19 @@ def _descriptor_numbers(argument: Passed, group: Sequence[Parameter]) -> list[in
     return numbers * (2 if group[0].type.kind == "pointer" else 1)
 
 
-def bound_values(parameters: Sequence[Parameter], arguments: Sequence[Passed]) -> list[Value]:
+def bound_values(
+    parameters: Sequence[Parameter], arguments: Sequence[Passed], unread_floats: set[str]
+) -> list[Value]:
+    """`unread_floats` gains the name of each float, and loses it when the float is read."""
     values: list[Value] = []
     groups = grouped(parameters, descriptor_ranks(arguments))
     for argument, group in zip(arguments, groups, strict=False):
         of_type, described = group[0].type, argument.descriptor
-        if argument.region is None:
+        if of_type.form is not None and argument.value is not None:
+            unread_floats.add(argument.name)
+            on_read = partial(unread_floats.discard, argument.name)
+            values.append(floats.number(of_type, quoted(argument.name), argument.value, on_read))
+        elif argument.region is None:
             values.append(_number(argument.name, argument.value, of_type))
         elif described is None or of_type.kind == "pointer":
             values.append(constant(of_type, argument.pointer))

@@ -10,7 +10,16 @@ from kmeta.core.budget import check_work
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
 from kmeta.frontends.common.effects import Effect
-from kmeta.frontends.ttir import descriptors, hints, integers, loops, memory, reductions, shapes
+from kmeta.frontends.ttir import (
+    descriptors,
+    floats,
+    hints,
+    integers,
+    loops,
+    memory,
+    reductions,
+    shapes,
+)
 from kmeta.frontends.ttir.opcodes import effect_of
 from kmeta.frontends.ttir.parser import read_parameters
 from kmeta.frontends.ttir.scope import Handler, Scope
@@ -163,6 +172,8 @@ def _assert(op: Op, scope: Scope) -> list[Value]:
 def _unknown(op: Op, scope: Scope) -> list[Value]:
     scope.operand_values(op)
     effect = effect_of(op)
+    if effect is Effect.COMPUTES and (handler := floats.library_handler(op)):
+        return list(handler(op, scope))
     reason = f"kmeta does not follow {quoted(op.name)}, which may touch memory"
     if effect in (Effect.READS, Effect.WRITES):
         scope.doubt(op, reason, is_write=effect is Effect.WRITES)
@@ -173,6 +184,7 @@ def _unknown(op: Op, scope: Scope) -> list[Value]:
 
 _HANDLERS: dict[str, Handler] = {
     **integers.HANDLERS,
+    **floats.HANDLERS,
     **shapes.HANDLERS,
     **memory.HANDLERS,
     **descriptors.HANDLERS,

@@ -10,6 +10,7 @@ from functools import partial
 from typing import cast
 
 from kmeta.frontends.common.loading import unknown_integer
+from kmeta.frontends.ttir import floats
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import Op
 from kmeta.frontends.ttir.types import BOOL, INT32, Type
@@ -142,6 +143,8 @@ def _widened_unsigned(cell: Cell, bits: int) -> Term:
 def _constant(op: Op, scope: Scope) -> list[Value]:
     of_type = BOOL if op.text in ("true", "false") else op.type_at(0)
     literal = op.part(r"^(?:dense<)?(?:(true|false|-?\d{1,20})>?(?: :|$)|\S)", "a value")[1]
+    if of_type.kind == "float":
+        return floats.constant(op, scope)
     if of_type.kind != "integer" or literal is None:
         return scope.opaque_results(op, "the constant")
     number = {"true": 1, "false": 0}[literal] if literal.isalpha() else int(literal)
@@ -184,7 +187,7 @@ def _grid_value(is_id: bool, op: Op, scope: Scope) -> list[Value]:
 
 
 def _followed(op: Op, position: int) -> Type:
-    if not (of_type := op.type_at(position)).is_followed:
+    if (of_type := op.type_at(position)).kind not in ("integer", "pointer"):
         raise op.refusal("should work on integers of 1 to 64 bits")
     return of_type
 

@@ -55,8 +55,16 @@ class TritonCode(Code):
         programs, steps = block_numbers(call.grid, "program"), list[Step]()
         walk = Walk(call.grid, programs, self._functions, prover, run_block)
         scope = Scope(walk, steps, ChainMap(), TRUE if all(call.grid) else FALSE)
-        run_function(self._entry, binding.bound_values(self._parameters, call.arguments), scope)
-        return Trace(steps, programs, takes_locks=walk.takes_locks, widening=_WIDENING)
+        unread_floats = set[str]()
+        values = binding.bound_values(self._parameters, call.arguments, unread_floats)
+        run_function(self._entry, values, scope)
+        return Trace(
+            steps,
+            programs,
+            takes_locks=walk.takes_locks,
+            widening=_WIDENING,
+            unread_floats=frozenset(unread_floats),
+        )
 
     def untranslated(self, reason: str) -> Trace:
         effects = ((op.site, effect_of(op)) for op in ops_under(list(self._functions.values())))

@@ -66,15 +66,17 @@ _PURE = re.compile(r"[{,]\s*pure = true\b")
 
 def effect_of(op: Op) -> Effect:
     effect = _EFFECTS.get(op.name, Effect.UNKNOWN)
-    if _is_pure_maths(op) or _is_pure_assembly(op):
+    if maths_symbol_of(op) or _is_pure_assembly(op):
         effect = Effect.COMPUTES
     return Effect.UNKNOWN if op.regions and effect is not Effect.JUMPS else effect
 
 
-def _is_pure_maths(op: Op) -> bool:
+def maths_symbol_of(op: Op) -> str | None:
+    """What it calls, if that is a function of a maths library that only computes."""
     if op.name != "tt.extern_elementwise" or not _PURE.search(op.text) or "!tt." in op.text:
-        return False
-    return is_maths_symbol(_string(op, r"\bsymbol = ") or "")
+        return None
+    symbol = _string(op, r"\bsymbol = ") or ""
+    return symbol if is_maths_symbol(symbol) else None
 
 
 def _is_pure_assembly(op: Op) -> bool:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from kmeta.core.limits import MAX_AXES
+from kmeta.symbolic.floats.formats import FORMATS, Format
 
 _EXTENTS = rf"((?:[1-9]\d{{0,8}}x){{0,{MAX_AXES}}})"
 _TENSOR = re.compile(rf"tensor<{_EXTENTS}(.+)>")
@@ -22,6 +23,8 @@ class Type(NamedTuple):
     pointee_bytes: int = 0
     # 0 unless it points to integers.
     pointee_bits: int = 0
+    # Of a float that is followed. Those of 8 bits and fewer are not.
+    form: Format | None = None
 
     @property
     def is_bool(self) -> bool:
@@ -30,7 +33,7 @@ class Type(NamedTuple):
     @property
     def is_followed(self) -> bool:
         """Whether values of this type can bear on an address."""
-        return self.kind in ("integer", "pointer")
+        return self.kind in ("integer", "pointer") or self.form is not None
 
 
 OTHER, BOOL, INT32, INT64 = Type("other"), *(Type("integer", bits) for bits in (1, 32, 64))
@@ -48,7 +51,9 @@ def read_type(text: str) -> Type:
 
 def _element_type(text: str) -> Type:
     if found := _SCALAR.fullmatch(text):
-        return Type("integer" if found[1].endswith("i") else "float", int(found[2]))
+        if found[1].endswith("i"):
+            return Type("integer", int(found[2]))
+        return Type("float", int(found[2]), form=FORMATS.get(text))
     if (found := _POINTER.fullmatch(text)) and (size := _size_bytes(found[1])):
         pointee = _element_type(found[1])
         bits = pointee.bits if pointee.kind == "integer" else 0

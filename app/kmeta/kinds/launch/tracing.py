@@ -66,13 +66,15 @@ class Usage(NamedTuple):
 
     read: set[str]
     written: set[str]
+    # The floats that cannot change a verdict, as long as all else stays as it is.
+    unread_floats: frozenset[str] = frozenset()
 
 
 def usage_of(launch: LaunchFields) -> Usage:
     names = {name for name, _, part in launch.parts() if part.doc is not None}
     if (trace := trace_of(launch)) is None:
         return Usage(names, names)
-    usage = Usage(set(), set())
+    usage = Usage(set(), set(), trace.unread_floats)
     for step in trace.steps:
         if isinstance(step, Access | Doubt):
             reached = names if step.region is None else {step.region.name}

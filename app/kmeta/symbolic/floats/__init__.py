@@ -1,0 +1,1 @@
+"""Floats as integer terms: their order, and how each operation rounds."""
