@@ -13,6 +13,7 @@ from kmeta.checking.hints import Hints
 from kmeta.checking.repeats import with_repeats_named
 from kmeta.checking.report import LaunchReport, conclude
 from kmeta.core.errors import malformed, reading_files
+from kmeta.core.limits import RACE_SECONDS
 from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument
@@ -40,6 +41,7 @@ def check(
     strict: bool = False,
     ignore: Iterable[str] = (),
     require: Iterable[str] = (),
+    race_seconds: float = RACE_SECONDS,
 ) -> LaunchReport:
     """Prove one launch of `kernel`, which is its name or a part of it. Nothing runs.
 
@@ -62,7 +64,14 @@ def check(
     }
     bare = with_repeats_named(Launch.from_data(fields), arguments)
     request = ValidateRequest.from_data(
-        {"doc": bare, "device": device, "strict": strict, "ignore": ignore, "require": require}
+        {
+            "doc": bare,
+            "device": device,
+            "strict": strict,
+            "ignore": ignore,
+            "require": require,
+            "race_seconds": race_seconds,
+        }
     )
     examiner = Examiner(request, Hints((), value_ranges))
     loaded = _code_of(source, CodeLoader(kernel, request.device, _words(flags)))

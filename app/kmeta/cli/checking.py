@@ -51,6 +51,7 @@ def check(
     strict: bool,
     ignore: tuple[str, ...],
     require: list[str],
+    race_seconds: float,
     **fields: Any,
 ) -> None:
     """Prove that a launch of real code stays in bounds.
@@ -84,7 +85,9 @@ def check(
     outcomes, lines = [], list[str]()
     for code in loaded.candidates:
         launch = cast("Launch", request.doc).model_copy(update=code)
-        result = run.calls.validate(launch, device=device, require=require)
+        result = run.calls.validate(
+            launch, device=device, require=require, race_seconds=race_seconds
+        )
         fails = not passes(result.findings, strict=strict, ignore=ignored)
         outcomes.append(_Outcome(launch, result, fails))
         lines += _explanation(launch) if explain else []

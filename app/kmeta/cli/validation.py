@@ -20,6 +20,7 @@ from kmeta.cli.invocation import (
 )
 from kmeta.cli.text import finding_lines
 from kmeta.core.errors import KmetaError
+from kmeta.core.limits import RACE_SECONDS
 from kmeta.core.text import counted
 
 if TYPE_CHECKING:
@@ -38,7 +39,9 @@ def launch_gate_options(command: Command) -> Command:
     require = click.option(
         "--require", metavar="CHECK", multiple=True, help=text, callback=_known_checks
     )
-    return gate_options(require(command))
+    text = "Processor time for races, barriers and shared reads."
+    seconds = click.option("--race-seconds", type=float, default=RACE_SECONDS, help=text)
+    return gate_options(require(seconds(command)))
 
 
 def _known_checks(_: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:

@@ -89,9 +89,10 @@ class WorkLimit:
         # Processor time is dearer to read, and cannot run out before as much wall time has.
         self.earliest_end = monotonic() + seconds
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> "WorkLimit":
         self._outer = _work.get()
         self._token = _work.set(self)
+        return self
 
     def __exit__(self, *_: object) -> None:
         _work.reset(self._token)

@@ -42,9 +42,10 @@ MAX_TERM_DEPTH = 96
 MAX_FACTOR_BITS = 1_024
 MAX_CODE_NESTING = 32
 
-# Processor time, the solver's included: for a launch's accesses, and then for its races.
+# Processor time, the solver's included: for a launch's bounds, asserts and coverage, and then for
+# its races, barriers and shared reads.
 LAUNCH_SECONDS = 10.0
-RACE_SECONDS = 0.5
+RACE_SECONDS, MAX_RACE_SECONDS = 2.0, 15.0
 # Processor time for one question; the request's own limit is wall time.
 SOLVER_SECONDS = 2.0
 REQUEST_SECONDS = 30.0

@@ -14,7 +14,7 @@ from kmeta.analysis.launches.verdicts import AccessVerdict, Checks
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.findings import Finding
 from kmeta.core.layout import Layout
-from kmeta.core.limits import MAX_BODY_BYTES
+from kmeta.core.limits import MAX_BODY_BYTES, RACE_SECONDS
 from kmeta.core.model import Model
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.devices import Device
@@ -40,6 +40,7 @@ class Target:
     row_alignment_bytes: int | None = None
     # Of a launch: those that are a finding unless they are decided.
     required_checks: Sequence[str] = ()
+    race_seconds: float = RACE_SECONDS
 
 
 class Judgement(NamedTuple):

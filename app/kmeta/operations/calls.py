@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from kmeta.core.budget import ProcessorBudget
 from kmeta.core.errors import reading_files
+from kmeta.core.limits import RACE_SECONDS
 from kmeta.core.model import refuse_sets
 from kmeta.kinds.document import Document
 from kmeta.kinds.module.selection import Selection
@@ -101,6 +102,7 @@ class Calls(ABC):
         strict: bool = False,
         ignore: Collection[str] = (),
         require: Collection[str] = (),
+        race_seconds: float = RACE_SECONDS,
     ) -> ValidateResult:
         """All that is wrong with a document. `pipeline={}` adds Halide's default entry checks.
 
@@ -114,7 +116,9 @@ class Calls(ABC):
             field: sorted(given) if isinstance(given, set | frozenset) else given
             for field, given in (("ignore", ignore), ("require", require))
         }
-        return self._call(validation.validate, {**fields, **loads, **names})
+        return self._call(
+            validation.validate, {**fields, **loads, **names, "race_seconds": race_seconds}
+        )
 
     def crop(
         self, doc: Doc, min: Sequence[int], extent: Sequence[int], *, sub_buffer: bool = False

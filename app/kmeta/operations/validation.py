@@ -12,7 +12,7 @@ from kmeta.analysis.layouts.tensor_map import TensorMap, tensor_map_findings
 from kmeta.core.budget import checkpoint
 from kmeta.core.findings import Finding, leaves_proof_open
 from kmeta.core.integers import Positive
-from kmeta.core.limits import MAX_FINDINGS_PER_CODE
+from kmeta.core.limits import MAX_FINDINGS_PER_CODE, MAX_RACE_SECONDS, RACE_SECONDS
 from kmeta.core.model import Flag, Maybe, Result, Text, added, at_most
 from kmeta.kinds.devices import DeviceOrName
 from kmeta.kinds.document import InMemory, Target
@@ -45,6 +45,9 @@ class ValidateRequest(DocumentRequest):
     require: Annotated[
         list[Annotated[Text, AfterValidator(known_check)]], at_most(_MAX_IGNORED)
     ] = added([], "Checks of a launch that are a `not_proved` finding unless they are decided.")
+    race_seconds: Annotated[float, Field(strict=True, gt=0, le=MAX_RACE_SECONDS)] = added(
+        RACE_SECONDS, "Processor time for a launch's races, barriers and shared reads."
+    )
 
     @property
     def chip(self) -> str | None:
@@ -111,7 +114,9 @@ def validate(request: ValidateRequest) -> ValidateResult:
         require(request.doc, Launch, "require", "/require")
     findings = []
     seen: Counter[str] = Counter()
-    target = Target(request.pipeline, request.device, request.alignment, request.require)
+    target = Target(
+        request.pipeline, request.device, request.alignment, request.require, request.race_seconds
+    )
     judgement = request.doc.judgement(target)
     for finding in chain(judgement.findings, _tensor_map_findings(request)):
         checkpoint()

@@ -6,12 +6,16 @@ multiple of the heavy parts' common weight. Where their bounds leave one such mu
 falls in two, and where they leave none it cannot hold.
 """
 
+from collections.abc import Sequence
 from math import gcd
 
 from kmeta.prover.facts import Facts
-from kmeta.symbolic.terms import Term
+from kmeta.symbolic.arithmetic import Floor, Modulus, Quotient, Remainder, floor, modulus
+from kmeta.symbolic.terms import Atom, Term
 
 Equation = tuple[Term, Term]
+
+_Division = Floor | Modulus | Quotient | Remainder
 
 
 def digit_equations(equation: Equation, facts: tuple[Facts, Facts]) -> list[Equation] | None:
@@ -39,3 +43,28 @@ def digit_equations(equation: Equation, facts: tuple[Facts, Facts]) -> list[Equa
             coarse = digit_equations((equation[0] - left + carry, equation[1] - right), facts)
             return None if fine is None or coarse is None else fine + coarse
     raise AssertionError("the last cut leaves no heavy part")
+
+
+def same_atoms(equations: Sequence[Equation], facts: tuple[Facts, Facts]) -> set[Atom]:
+    """The atoms that must have one value on both sides. A quotient and a remainder fix a term."""
+    same: set[Atom] = set()
+    waiting = list(equations)
+    while waiting:
+        left, right = waiting.pop()
+        if left != right or len(left.parts) != 1 or left.parts[0][0] in same:
+            continue
+        same.add(left.parts[0][0])
+        for atom in [atom for atom in same if isinstance(atom, _Division)]:
+            if _other_half(atom) <= same:
+                dividend = atom.operands[0]
+                waiting += digit_equations((dividend, dividend), facts) or []
+    return same
+
+
+def _other_half(atom: Atom) -> set[Atom]:
+    dividend, divisor = atom.operands
+    if isinstance(atom, Quotient | Remainder):
+        halves: set[Atom] = {Quotient.of(dividend, divisor), Remainder.of(dividend, divisor)}
+        return halves.union(part for part, _ in divisor.parts)
+    half = (modulus if isinstance(atom, Floor) else floor)(dividend, divisor)
+    return {part for part, _ in half.parts}

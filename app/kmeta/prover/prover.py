@@ -66,6 +66,11 @@ class Prover:
                 confirm(answer.shows(guard & trouble), "a witness answers the question as put")
         return answer
 
+    def witness_of(self, question: Condition, point: Point) -> Witness | None:
+        """For a point that a check has guessed. None unless the question surely holds there."""
+        witness = self._witness(point)
+        return witness if witness.shows(question) else None
+
     def find_unreached(self, indices: Sequence[Variable], reaches: Sequence[Condition]) -> Answer:
         """Values of the indices at which no other variables can make any of the conditions hold.
 

@@ -59,11 +59,14 @@ class Contents:
         self.name, self.layout, self.values, self._range = name, layout, values, value_range
         self._can_be_given = can_be_given
         self.may_change, self.has_been_trusted = False, False
+        # Whether a step depends on what the launch itself has put there.
+        self.has_been_reloaded = False
         self._unread: dict[int, Unread] = {}
 
     def loaded(self, offset: Term, bits: int, loop_depth: int) -> Term:
         """Right modulo 2**bits. A load from outside the array is a fault of its own."""
         if self.may_change:
+            self.has_been_reloaded = True
             why = Unknown(f"the contents of {quoted(self.name)}, which the launch itself may write")
             return Variable(*limits(bits, is_signed=True), why, loop_depth).term
         self.has_been_trusted = True

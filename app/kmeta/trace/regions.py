@@ -15,6 +15,8 @@ from kmeta.trace.contents import Contents
 _POINTERS, _OFFSETS = (1 << 12, 1 << 57), (0, 1 << 30)
 _WINDOW_ALIGNMENT_BYTES = 1 << 12
 
+DYNAMIC_SHARED_PATH = "/dynamic_shared_bytes"
+
 
 class Region(Origin):
     """The memory of one array, as the variable that its pointers count from."""
@@ -126,3 +128,15 @@ def may_share(layout: Layout, other: Layout) -> bool:
         return not isinstance(relation, Apart) and relation.shares_allocation
     begin = max(relation.base + layout.begin_offset, relation.other_base + other.begin_offset)
     return begin < min(relation.base + layout.end_offset, relation.other_base + other.end_offset)
+
+
+def distance_bytes(region: Region, other: Region) -> int | None:
+    """From one's first element to the other's. None unless they are known to share bytes."""
+    # All arrays of dynamic shared memory start at one place.
+    if region is other or (region.path == other.path == DYNAMIC_SHARED_PATH):
+        return 0
+    relation = relate(region.layout.memory, other.layout.memory)
+    if not isinstance(relation, Same) or not may_share(region.layout, other.layout):
+        return None
+    first = relation.base + region.layout.first_offset
+    return relation.other_base + other.layout.first_offset - first

@@ -1,12 +1,14 @@
 """The steps of a launch. Each stands for one instruction, in all threads and on all trips."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition
 from kmeta.symbolic.terms import ZERO, Term, variable_below
 from kmeta.trace.regions import Region
+
+WARP_THREADS = 32
 
 
 class Site(NamedTuple):
@@ -27,6 +29,24 @@ class Demand(NamedTuple):
     alignment_bytes: int | None = None
 
 
+class Moment(NamedTuple):
+    """How far a thread has come. Threads that have met at a barrier agree on its count."""
+
+    # The barriers that it has passed: of the block, of its warp, and of a tile of its warp.
+    phase: Term = ZERO
+    warp_phase: Term = ZERO
+    tile_phase: Term = ZERO
+    # Its groups of asynchronous copies: those that it has closed, those that it has waited for,
+    # and those that it had waited for at its last barrier, which others can therefore count on.
+    committed: Term = ZERO
+    finished: Term = ZERO
+    published: Term = ZERO
+    published_in_warp: Term = ZERO
+
+
+_START = Moment()
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
     site: Site
@@ -36,6 +56,8 @@ class Step:
     trips: Sequence[Term] = ()
     # In Triton, where one instruction works on a whole tensor.
     lane: Sequence[Term] = ()
+    # Only in a trace that is timed.
+    moment: Moment = _START
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -50,11 +72,28 @@ class Access(Step):
     alignment_bytes: int = 1
     demands: Sequence[Demand] = ()
     is_atomic: bool = False
+    # Whether it is a write that reads first, as most atomics do.
+    is_update: bool = False
+    # Whether it is atomic only among the threads of one block.
+    is_block_scoped: bool = False
+    # Whether it may happen at any time until the thread waits for its group.
+    is_async: bool = False
+    is_unordered: bool = False
+    # Whether a warp makes it together, with no telling which lane takes which bytes.
+    is_by_warp: bool = False
+    # False where the address must be good, and is not used.
+    moves_data: bool = True
+    # Gives a key for what it stores, if that is the same in all threads.
+    uniform_value: Callable[[], Hashable | None] = lambda: None
     # Where arithmetic has overflowed by mistake, and the offset that was meant.
     wraps: Condition = FALSE
     meant_offset: Term = ZERO
     # The likely cure if it leaves its view.
     remedy: str = ""
+
+    @property
+    def reads(self) -> bool:
+        return self.is_update or not self.is_write
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -93,7 +132,11 @@ class Trace:
     # Along each axis. For Triton, the blocks are programs and there are no threads.
     blocks: Sequence[Term] = ()
     threads: Sequence[Term] = ()
-    takes_locks: bool = False
+    # A thread's place in its block, which says its warp, and the size of the tiles with barriers.
+    thread_number: Term = ZERO
+    tile_threads: int | None = None
+    # False where the code has barriers or waits, and the steps were traced without their moments.
+    is_timed: bool = True
     # The cure for arithmetic that wraps, in the words of the source language.
     widening: str = ""
     # The float arguments that no step depends on, by name.

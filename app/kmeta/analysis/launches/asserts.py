@@ -4,12 +4,12 @@ from functools import partial
 
 from kmeta.analysis.launches import wording
 from kmeta.analysis.launches.codes import finding
-from kmeta.analysis.launches.effort import attempted
+from kmeta.analysis.launches.effort import attempted, unseen_steps
 from kmeta.analysis.launches.verdicts import Outcome
 from kmeta.core.findings import Finding
-from kmeta.prover.answers import Proved, Undecided, Witness
+from kmeta.prover.answers import Undecided, Witness
 from kmeta.prover.prover import Prover
-from kmeta.trace.steps import Abort, Doubt, Trace
+from kmeta.trace.steps import Abort, Trace
 
 
 def check_asserts(trace: Trace, prover: Prover) -> Outcome:
@@ -22,21 +22,13 @@ def check_asserts(trace: Trace, prover: Prover) -> Outcome:
             faults[line] = _finding(abort, trace, answer)
         elif isinstance(answer, Undecided):
             doubts.append(f"{wording.place_of(abort)}whether a thread {abort.deed} {answer.reason}")
-    for doubt in trace.steps_of(Doubt):
-        if doubt.is_any_code and not isinstance(
-            attempted(partial(prover.find, doubt.guard)), Proved
-        ):
-            doubts.append(f"{wording.place_of(doubt)}{doubt.reason}")
+    doubts += unseen_steps(trace, prover, only_code=True)
     return Outcome.of(list(faults.values()), doubts)
 
 
 def _finding(abort: Abort, trace: Trace, witness: Witness) -> Finding:
     who = wording.who(abort, trace, witness.value_of)
     message = f"{wording.place_of(abort)}{who} {abort.deed}, which ends the whole launch"
-    place = {"file": abort.site.file, "line": abort.site.line}
     return finding(
-        "assert_fails",
-        "/code",
-        message,
-        place | wording.coordinates(abort, trace, witness.value_of),
+        "assert_fails", "/code", message, wording.step_witness(abort, trace, witness.value_of)
     )

@@ -3,7 +3,14 @@
 from kmeta.core.findings import Codes
 
 CODES = Codes(
-    errors=["assert_fails", "index_wraps", "misaligned_access", "not_fully_written"],
-    warnings=["write_race"],
+    errors=[
+        "assert_fails",
+        "barrier_divergence",
+        "data_race",
+        "index_wraps",
+        "misaligned_access",
+        "not_fully_written",
+    ],
+    warnings=["unwritten_read", "warp_race", "write_race"],
 )
 finding = CODES.finding

@@ -34,6 +34,19 @@ def who(step: Step, trace: Trace, value_of: ValueOf) -> str:
     return ", ".join(f"{name} {values}" for name, values in named if values)
 
 
+def step_witness(step: Step, trace: Trace, value_of: ValueOf) -> dict[str, Any]:
+    return {"file": step.site.file, "line": step.site.line} | coordinates(step, trace, value_of)
+
+
+def element(access: Access, offset: int) -> str:
+    """The code's own arrays have no type, so their elements are counted by the access's size."""
+    region = access.region
+    if region.path.startswith("/arguments"):
+        return f"element {located(region, offset, 1).point} of {quoted(region.name)}"
+    index = offset // max(access.size_bytes.high, 1)
+    return f"element {index} (byte {offset}) of {quoted(region.name)}"
+
+
 def access_witness(access: Access, trace: Trace, value_of: ValueOf) -> dict[str, Any]:
     offset = value_of(access.offset)
     place = located(access.region, offset, value_of(access.size_bytes))

@@ -10,6 +10,7 @@ from kmeta.checking.report import LaunchError, LaunchReport, conclude
 from kmeta.checking.triton.guard import Guard
 from kmeta.checking.triton.recorder import Recorder
 from kmeta.checking.triton.skipping import skipping_launches
+from kmeta.core.limits import RACE_SECONDS
 from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateRequest
@@ -20,7 +21,7 @@ class Checker:
 
     `device` adds its limits. `fully_written` lists arrays that a launch must write whole.
     `value_ranges` has (array, least, greatest) for integer arrays whose contents cannot be read.
-    `strict`, `ignore` and `require` are those of `validate`.
+    `strict`, `ignore`, `require` and `race_seconds` are those of `validate`.
     """
 
     def __init__(
@@ -32,8 +33,15 @@ class Checker:
         strict: bool = False,
         ignore: Iterable[str] = (),
         require: Iterable[str] = (),
+        race_seconds: float = RACE_SECONDS,
     ) -> None:
-        options = {"device": device, "strict": strict, "ignore": ignore, "require": require}
+        options = {
+            "device": device,
+            "strict": strict,
+            "ignore": ignore,
+            "require": require,
+            "race_seconds": race_seconds,
+        }
         self._request = ValidateRequest.from_data({"doc": Launch(grid=[1]), **options})
         self._hints = Hints(fully_written, value_ranges)
 

@@ -23,6 +23,8 @@ class Block(Generic[Instruction]):
     jump: Instruction | None = None
     taken: "Block[Instruction] | None" = None
     following: "Block[Instruction] | None" = None
+    # Its first instruction but for a jump, whether or not that is kept.
+    opening: Instruction | None = None
     predecessors: list["Block[Instruction]"] = field(default_factory=list)
     rank: int = 0
     dominator: "Block[Instruction] | None" = None

@@ -12,14 +12,14 @@ too is a guess. If the pointer `strays` to another array, the trial must be made
 """
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from kmeta.frontends.common.trips import changes_in
 from kmeta.symbolic import machine
 from kmeta.symbolic.arithmetic import modulus, product
 from kmeta.symbolic.conditions import at_most, equal
 from kmeta.symbolic.rewriting import Substitution
-from kmeta.symbolic.selection import Cell, as_number, select
+from kmeta.symbolic.selection import Cell, Select, as_number, select
 from kmeta.symbolic.terms import ZERO, Term, TooDeepError, Unknown, Variable, by_age
 from kmeta.trace.regions import is_pointer, origins_in
 
@@ -47,6 +47,21 @@ class Slot:
             own = self.own
             return Variable(own.low, own.high, own.unknown, own.loop_depth).term
         return as_number(cell) - self.base
+
+    @cached_property
+    def gain(self) -> Term:
+        """Taken inside each choice, so that a value that only sometimes grows has one too."""
+
+        @cache
+        def less_own(term: Term) -> Term:
+            for atom, weight in term.parts:
+                if isinstance(atom, Select) and weight == 1 and not term.weight_of(self.own):
+                    condition, *arms = atom.operands
+                    if all(self.own in arm.variables for arm in arms):
+                        return term.without(atom) + select(condition, *map(less_own, arms))
+            return term - self.own.term
+
+        return less_own(self.after)
 
     @property
     def placeholder(self) -> Cell:
@@ -126,7 +141,7 @@ class Carried:
         self._rules |= dict.fromkeys(waiting)
 
     def _guess(self, slot: Slot) -> _Rule | None:
-        if slot.bits > 1 and not changes_in(gain := slot.after - slot.own.term, self.loop_depth):
+        if slot.bits > 1 and not changes_in(gain := slot.gain, self.loop_depth):
             return lambda trip: slot.first + product(trip, gain)
         if self._reads_unknowns(slot.after):
             return None

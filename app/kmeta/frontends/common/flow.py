@@ -6,15 +6,20 @@ from typing import Generic
 
 from kmeta.core.budget import check_work
 from kmeta.frontends.common.blocks import Block, Instruction, structured
+from kmeta.frontends.common.clock import CLOCK
 
 
 class Flow(ABC, Generic[Instruction]):
     """`blocks` are in reverse post-order. `end` is where the function returns."""
 
     def __init__(
-        self, first: Block[Instruction], end: Block[Instruction], returned: Iterable[str]
+        self,
+        first: Block[Instruction],
+        end: Block[Instruction],
+        returned: Iterable[str],
+        is_timed: bool,
     ) -> None:
-        self.end = end
+        self.end, self.is_timed = end, is_timed
         self.blocks, loops = structured(first)
         # Each register that bears on a step, with the number of its bit.
         self.needed: dict[str, int] = {}
@@ -24,6 +29,8 @@ class Flow(ABC, Generic[Instruction]):
         for loop in loops:
             instructions = [inner for block in loop.blocks for inner in block.instructions]
             loop.assigned = {name for inner in instructions for name in self.results_of(inner)}
+            if is_timed and any(map(self.may_take_time, instructions)):
+                loop.assigned.update(CLOCK)
             loop.may_stop = any(map(self.may_not_return, instructions)) or any(
                 block.jump and block.taken is None for block in loop.blocks
             )
@@ -50,7 +57,13 @@ class Flow(ABC, Generic[Instruction]):
     @abstractmethod
     def may_not_return(self, instruction: Instruction) -> bool: ...
 
+    @abstractmethod
+    def may_take_time(self, instruction: Instruction) -> bool:
+        """Whether it can change the thread's moment."""
+
     def is_live(self, register: str, block: Block[Instruction]) -> bool:
+        if register in CLOCK:
+            return True
         return register in self.needed and bool(block.live_bits >> self.needed[register] & 1)
 
     def _slice(self, returned: list[str]) -> None:
@@ -71,6 +84,7 @@ class Flow(ABC, Generic[Instruction]):
                     kept.add(instruction)
                     waiting += self.sources_of(instruction)
         for block in self.blocks:
+            block.opening = next(iter(block.instructions), None)
             block.instructions = [inner for inner in block.instructions if inner in kept]
 
     def _find_live(self, returned: list[str]) -> None:

@@ -106,7 +106,7 @@ class Iteration:
 
     def _keep_as_total(self, slot: Slot) -> bool:
         """A sum needs no stepping."""
-        gain = self._after(slot) - slot.own.term
+        gain = self._carried.solved_on(self._counter.term, slot.gain)(slot.gain)
         if slot.bits == 1 or slot.own in gain.variables:
             return False
         inputs, hidden = self._outside_and_hidden([gain], {self._counter})

@@ -5,10 +5,11 @@ is the reader that wraps the term, and only where the path does not already rule
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, TypeVar
 
+from kmeta.frontends.common.clock import moment_in
 from kmeta.frontends.common.division import Divisions
 from kmeta.frontends.common.flow import Flow
 from kmeta.frontends.common.hashing import Hashing
@@ -55,7 +56,8 @@ class State(ABC):
 
     def note(self, step: Step) -> None:
         if self.steps is not None:
-            self.steps.append(step)
+            is_timed = self.flow.is_timed
+            self.steps.append(replace(step, moment=moment_in(self.registers)) if is_timed else step)
 
     def as_integer(self, term: Term, bits: int, is_signed: bool, is_marked: bool = False) -> Term:
         if machine.fits(term, bits, is_signed):

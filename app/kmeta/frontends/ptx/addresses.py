@@ -6,6 +6,7 @@ is converted twice or never fits no region, or not the instruction.
 """
 
 from collections.abc import Container
+from functools import partial
 from typing import NamedTuple
 
 from kmeta.analysis.launches.inside import inside
@@ -16,7 +17,7 @@ from kmeta.frontends.ptx.state import Thread
 from kmeta.symbolic import machine
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
 from kmeta.symbolic.terms import Term
-from kmeta.trace.regions import Pointee, Region, pointees
+from kmeta.trace.regions import DYNAMIC_SHARED_PATH, Pointee, Region, pointees
 from kmeta.trace.steps import Access
 
 SPACES = ("global", "shared", "local", "const", "param")
@@ -28,6 +29,7 @@ _REMEDIES = {
     "local": "check the array's size against the block",
     "private": "check the index against the size of the array",
 }
+_ATOMIC_WORDS = {"atom", "red", "mbarrier", "relaxed", "acquire", "release"}
 _DYNAMIC_REMEDY = "check dynamic_shared_bytes, which counts bytes and not elements"
 
 
@@ -71,6 +73,7 @@ def touch(
     is_write: bool,
     when: Condition = TRUE,
     reaches: Container[str] = SPACES,
+    moves_data: bool = True,
 ) -> None:
     """Notes the access. `reaches` are the spaces in which the instruction is defined."""
     if thread.steps is None:
@@ -95,7 +98,7 @@ def touch(
         if layout.end_offset - layout.begin_offset >= _LEAST_WRAPPING_BYTES:
             meant = thread.walk.hashing.as_meant(offset)
             wraps = ~equal(offset, meant) & inside(layout, meant, size_bytes)
-        is_dynamic = region.path == "/dynamic_shared_bytes"
+        is_dynamic = region.path == DYNAMIC_SHARED_PATH
         access = Access(
             thread.site(instruction),
             thread.path & here,
@@ -105,12 +108,27 @@ def touch(
             offset=offset,
             size_bytes=size_bytes,
             alignment_bytes=alignment_bytes,
-            is_atomic=instruction.name in ("atom", "red"),
+            is_atomic=_is_atomic(instruction),
+            is_update=_is_atomic(instruction)
+            and instruction.name != "st"
+            and "exch" not in instruction.words,
+            is_block_scoped=not instruction.words.isdisjoint(("cta", "cluster")),
+            is_async=instruction.name == "cp"
+            and instruction.words.isdisjoint(("bulk", "mbarrier")),
+            is_by_warp=instruction.name == "wmma",
+            moves_data=moves_data,
+            uniform_value=partial(thread.flow.uniform_values.stored_by, instruction),
             wraps=wraps,
             meant_offset=meant,
             remedy=_DYNAMIC_REMEDY if is_dynamic else _REMEDIES[layout.memory.space],
         )
         thread.note(access)
+
+
+def _is_atomic(instruction: Instruction) -> bool:
+    """A volatile access is not."""
+    words = {instruction.name, *instruction.words}
+    return "init" not in words and not words.isdisjoint(_ATOMIC_WORDS)
 
 
 def _misuse(

@@ -7,6 +7,7 @@ from fractions import Fraction
 from kmeta.core.budget import check_work
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
+from kmeta.frontends.common import clock
 from kmeta.frontends.common.blocks import Block
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.common.registers import Registers
@@ -15,14 +16,19 @@ from kmeta.frontends.ptx import float_opcodes, floats, integers, memory, printin
 from kmeta.frontends.ptx.flow import aborts, may_touch_memory
 from kmeta.frontends.ptx.instructions import Instruction, call_parts
 from kmeta.frontends.ptx.opcodes import effect_of
+from kmeta.frontends.ptx.ordering import follow_order
 from kmeta.frontends.ptx.state import Results, Thread
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition
 from kmeta.symbolic.selection import chosen
 from kmeta.symbolic.terms import TooDeepError
+from kmeta.trace.order import Meeting
 from kmeta.trace.steps import Abort
 
 
 def _run_block(block: Block[Instruction], thread: Thread) -> Condition:
+    is_met = thread.flow.is_timed and not clock.moment_in(thread.registers).phase.is_fixed
+    if is_met and block.opening is not None:
+        thread.note(Meeting(thread.site(block.opening), thread.path, thread.trips))
     for instruction in block.instructions:
         check_work()
         _run(instruction, thread)
@@ -43,6 +49,8 @@ def _run(instruction: Instruction, thread: Thread) -> None:
     inner = thread if when is TRUE else replace(thread, path=thread.path & when)
     try:
         results = _results(instruction, inner)
+        if thread.flow.is_timed:
+            results |= follow_order(instruction, inner, results)
         if when is not TRUE:
             results = _only(when, results, instruction, thread)
     except TooDeepError:
@@ -104,7 +112,7 @@ def _call(call: Instruction, thread: Thread) -> Results:
     if (len(results), len(arguments)) != (len(signature.results), len(signature.parameters)):
         raise call.refusal(f"does not suit the parameters of {quoted(name)}")
     passed = _passed(thread, arguments, [parameter.name for parameter in signature.parameters])
-    registers = Registers({}).updated(passed)
+    registers = Registers({}).updated(passed | _clock_of(thread))
     back = run_function(
         replace(thread, flow=callee, registers=registers, calls=(*thread.calls, call))
     )
@@ -113,7 +121,13 @@ def _call(call: Instruction, thread: Thread) -> Results:
         return cells
     thread.path, thread.share = back.path, back.share
     returned = _passed(back, [result.name for result in signature.results], results)
-    return cells | {name: cell for name, cell in returned.items() if name in cells}
+    return (
+        cells | {name: cell for name, cell in returned.items() if name in cells} | _clock_of(back)
+    )
+
+
+def _clock_of(thread: Thread) -> Results:
+    return clock.cells_of(clock.moment_in(thread.registers)) if thread.flow.is_timed else {}
 
 
 def _passed(thread: Thread, slots: Sequence[str], new_slots: Sequence[str]) -> Results:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from kmeta.analysis.chips import sm_number
@@ -11,6 +11,7 @@ from kmeta.core.text import quoted
 from kmeta.frontends import passing
 from kmeta.frontends.call import Call, Code, Mismatch, Passed, chosen_kernel
 from kmeta.frontends.common.blocks import UnstructuredError
+from kmeta.frontends.common.clock import cells_of
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.common.registers import Registers
 from kmeta.frontends.ptx.control import run_function
@@ -24,7 +25,7 @@ from kmeta.frontends.ptx.state import PtxWalk, Thread
 from kmeta.frontends.ptx.symbols import Symbols
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import FALSE, TRUE
-from kmeta.trace.steps import Step, Trace, unfollowed
+from kmeta.trace.steps import Moment, Step, Trace, unfollowed
 
 _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 
@@ -32,12 +33,13 @@ _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 class _Module(PtxModule):
     def __init__(self, original: str) -> None:
         super().__init__(original)
-        self._flows: dict[str, PtxFlow] = {}
+        self._flows: dict[tuple[str, bool, bool], PtxFlow] = {}
 
-    def flow_of(self, name: str) -> PtxFlow | None:
-        if name in self.signatures and name not in self._flows:
-            self._flows[name] = PtxFlow(self.body_of(name))
-        return self._flows.get(name)
+    def flow_of(self, name: str, call: Call) -> PtxFlow | None:
+        key = name, call.is_timed, call.keeps_stored_values
+        if name in self.signatures and key not in self._flows:
+            self._flows[key] = PtxFlow(self.body_of(name), *key[1:])
+        return self._flows.get(key)
 
 
 # A file's kernels are mostly checked one after another.
@@ -87,17 +89,25 @@ class PtxCode(Code):
             symbols=symbols,
             sites=self._sites,
             target_number=sm_number(module.text.target) or 0,
-            flow_of=module.flow_of,
+            flow_of=partial(module.flow_of, call=call),
         )
         path = TRUE if all(call.grid + call.block) else FALSE
         try:
-            flow = module.flow_of(self.name)
+            flow = walk.flow_of(self.name)
             assert flow is not None
-            run_function(Thread(walk, flow, steps, Registers({}), path))
+            run_function(Thread(walk, flow, steps, Registers(dict(cells_of(Moment()))), path))
         except UnstructuredError as error:
             line = self._sites.of(error.instruction).line
             return self.untranslated(f"{error}, as at line {line}")
-        return Trace(steps, symbols.blocks, symbols.threads, widening=_WIDENING)
+        return Trace(
+            steps,
+            symbols.blocks,
+            symbols.threads,
+            symbols.thread_number,
+            walk.tile_threads,
+            is_timed=call.is_timed or not flow.needs_timing,
+            widening=_WIDENING,
+        )
 
     def untranslated(self, reason: str) -> Trace:
         touching = [

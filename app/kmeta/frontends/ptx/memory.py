@@ -80,7 +80,8 @@ def _value(load: Instruction, thread: Thread, address: Term, bits: int) -> Term:
 def _write(write: Instruction, thread: Thread) -> Results:
     """A store, an atomic, or an operation on a barrier in memory."""
     addresses = [operand for operand in write.operands if operand.startswith("[")]
-    if len(addresses) != 1 or "bulk" in write.words:
+    skips_some = write.name == "st" and "_" in items_in(write.operands[-1])
+    if len(addresses) != 1 or "bulk" in write.words or skips_some:
         return unknown_access(write, thread)
     size_bytes = 8 if "mbarrier" in write.opcode else _size_bytes(write)
     address, reaches = address_of(write, thread, addresses[0]), _reach_of(write)
@@ -117,16 +118,11 @@ def _matrix_rows(move: Instruction, thread: Thread) -> Results:
     if count is None or "m8n8" not in move.words:
         return unknown_access(move, thread)
     is_write, names_row = move.name == "stmatrix", below(thread.walk.symbols.lane, 8 * count)
-    touch(
-        move,
-        thread,
-        address_of(move, thread, move.expect(2)[not is_write]),
-        Term(_MATRIX_ROW_BYTES),
-        _MATRIX_ROW_BYTES,
-        is_write=is_write,
-        when=TRUE if thread.walk.target_number <= _LAST_TARGET_WITH_ALL_LANES else names_row,
-        reaches=_SHARED,
-    )
+    address = address_of(move, thread, move.expect(2)[not is_write])
+    row = move, thread, address, Term(_MATRIX_ROW_BYTES), _MATRIX_ROW_BYTES
+    touch(*row, is_write=is_write, when=names_row, reaches=_SHARED)
+    if thread.walk.target_number <= _LAST_TARGET_WITH_ALL_LANES:
+        touch(*row, is_write=is_write, when=~names_row, reaches=_SHARED, moves_data=False)
     return thread.unknown_results(move)
 
 

@@ -31,6 +31,8 @@ class PtxWalk(Walk):
     target_number: int
     # Gives the function of that name, if it has a body.
     flow_of: Callable[[str], PtxFlow | None]
+    # Of the parts of a warp that have barriers of their own.
+    tile_threads: int | None = None
 
 
 @dataclass

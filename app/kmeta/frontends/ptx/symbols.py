@@ -13,10 +13,8 @@ from kmeta.frontends.ptx.parser import Body
 from kmeta.frontends.ptx.shared_memory import SHARED_ALIGNMENT_BYTES, SharedMemory
 from kmeta.symbolic.arithmetic import floor, modulus
 from kmeta.symbolic.terms import ZERO, Term, variable_below
-from kmeta.trace.regions import Region, Window, pointees
-from kmeta.trace.steps import block_numbers
-
-WARP_THREADS = 32
+from kmeta.trace.regions import DYNAMIC_SHARED_PATH, Region, Window, pointees
+from kmeta.trace.steps import WARP_THREADS, block_numbers
 
 _PARAMETER_ALIGNMENT_BYTES, _MOST_ALIGNMENT_BYTES = 16, 1_024
 _ADDRESS_SPACES: dict[str, AddressSpace] = {
@@ -40,10 +38,10 @@ class Symbols:
             variable_below(extent, name=f"thread_{axis}")
             for axis, extent in zip("xyz", call.block, strict=True)
         ]
-        thread_number = sum(
+        self.thread_number = sum(
             (self.threads[axis] * prod(call.block[:axis]) for axis in range(3)), ZERO
         )
-        self.lane = modulus(thread_number, WARP_THREADS)
+        self.lane = modulus(self.thread_number, WARP_THREADS)
         self.names_shared_memory = shared.is_named
         self.parameters: dict[Region, ParameterBytes] = {}
         # The function that each frame belongs to, unless that is the kernel.
@@ -89,7 +87,7 @@ class Symbols:
         key = "dynamic shared memory", name
         if key not in self._regions:
             self._regions[key] = _region(
-                name, self._dynamic_bytes, "shared", SHARED_ALIGNMENT_BYTES, "/dynamic_shared_bytes"
+                name, self._dynamic_bytes, "shared", SHARED_ALIGNMENT_BYTES, DYNAMIC_SHARED_PATH
             )
         return self._regions[key]
 

@@ -27,6 +27,7 @@ from kmeta.frontends.ttir.syntax import VALUE, Block, Op, Parameter, split_outsi
 from kmeta.frontends.ttir.types import BOOL
 from kmeta.frontends.ttir.values import Value, chosen_value, constant
 from kmeta.symbolic.conditions import TRUE, Condition, any_path
+from kmeta.trace.order import Barrier
 from kmeta.trace.steps import Abort
 
 _TERMINATORS = {
@@ -66,6 +67,10 @@ def run_block(block: Block, scope: Scope) -> Op | None:
             return op
         results = _HANDLERS.get(op.name, _unknown)(op, scope)
         scope.define(op, op.results, hints.with_promises(op, results, scope))
+        if results and scope.steps is not None:
+            scope.walk.uniform_values.makers.setdefault(
+                id(results[0]), (results[0], op, scope.value)
+            )
     return None
 
 
@@ -169,6 +174,11 @@ def _assert(op: Op, scope: Scope) -> list[Value]:
     return []
 
 
+def _barrier(op: Op, scope: Scope) -> list[Value]:
+    scope.note(Barrier(op.site, scope.path, scope.trips))
+    return []
+
+
 def _unknown(op: Op, scope: Scope) -> list[Value]:
     scope.operand_values(op)
     effect = effect_of(op)
@@ -194,5 +204,7 @@ _HANDLERS: dict[str, Handler] = {
     "tt.call": _call,
     "tt.assert": _assert,
     "cf.assert": _assert,
+    "gpu.barrier": _barrier,
+    "ttg.barrier": _barrier,
     "llvm.intr.assume": hints.assume,
 }

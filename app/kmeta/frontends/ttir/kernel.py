@@ -57,11 +57,11 @@ class TritonCode(Code):
         scope = Scope(walk, steps, ChainMap(), TRUE if all(call.grid) else FALSE)
         unread_floats = set[str]()
         values = binding.bound_values(self._parameters, call.arguments, unread_floats)
+        walk.uniform_values.note_arguments(values)
         run_function(self._entry, values, scope)
         return Trace(
             steps,
             programs,
-            takes_locks=walk.takes_locks,
             widening=_WIDENING,
             unread_floats=frozenset(unread_floats),
         )

@@ -1,6 +1,6 @@
 """Loads, stores and atomics through pointers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 
 from kmeta.frontends.common.effects import Effect
@@ -13,6 +13,7 @@ from kmeta.frontends.ttir.values import Lane, Tensor, Value, constant
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.terms import Term
+from kmeta.trace.order import Wait
 from kmeta.trace.regions import pointees
 from kmeta.trace.steps import Access, Demand
 
@@ -58,6 +59,8 @@ def note_access(
             alignment_bytes=size_bytes,
             demands=[demand._replace(guard=demand.guard & when) for demand in demands],
             is_atomic="atomic" in op.name or op.name == "tt.descriptor_reduce",
+            is_block_scoped=" cta," in op.text,
+            uniform_value=partial(_uniform_value, op, scope),
             wraps=wraps,
             meant_offset=meant_offset,
             remedy=remedy,
@@ -92,7 +95,9 @@ def _load(op: Op, scope: Scope) -> list[Value]:
     found = _pointer_and_mask(op, scope, 1)
     # That is how a kernel waits for the host, or for another kernel.
     is_polling = scope.loop_depth and "isVolatile = true" in op.text
-    if found is None or found[0].type.pointee_bits in (0, 1) or is_polling:
+    if is_polling:
+        return _polled(op, scope, "the volatile load")
+    if found is None or found[0].type.pointee_bits in (0, 1):
         return scope.opaque_results(op, "the value that is loaded")
     pointer, mask = found
     of_type = Type("integer", pointer.type.pointee_bits, pointer.type.shape)
@@ -110,8 +115,26 @@ def _load(op: Op, scope: Scope) -> list[Value]:
 
 def _other_access(mask_place: int | None, op: Op, scope: Scope) -> list[Value]:
     _pointer_and_mask(op, scope, mask_place)
-    scope.walk.takes_locks |= op.name == "tt.atomic_cas"
-    return scope.opaque_results(op, "the result of the atomic")
+    return _polled(op, scope, "the result of the atomic") if "store" not in op.name else []
+
+
+def _polled(op: Op, scope: Scope, source: str) -> list[Value]:
+    """A lock or a flag is a value from another program that steers this one."""
+    results = [scope.opaque(op, source) for _ in op.results]
+
+    def is_heeded() -> bool:
+        return op.name == "tt.atomic_poll" or any(result.has_been_read for result in results)
+
+    place = op.site, scope.path, scope.trips
+    scope.note(Wait(*place, means="a lock or a flag", among="grid", is_heeded=is_heeded))
+    return list(results)
+
+
+def _uniform_value(op: Op, scope: Scope) -> Hashable | None:
+    if op.name not in ("tt.store", "tt.descriptor_store") or len(op.operands) < 2:
+        return None
+    stored = op.operands[1 if op.name == "tt.store" else -1]
+    return scope.walk.uniform_values.key_of(scope.value(op, stored))
 
 
 HANDLERS: dict[str, Handler] = {

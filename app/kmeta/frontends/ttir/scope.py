@@ -9,6 +9,7 @@ from kmeta.frontends.call import Triple
 from kmeta.frontends.common.hashing import Hashing
 from kmeta.frontends.ttir.syntax import Block, Op
 from kmeta.frontends.ttir.types import Type
+from kmeta.frontends.ttir.uniform import UniformValues
 from kmeta.frontends.ttir.values import Lane, Opaque, Tensor, Value
 from kmeta.prover.certainty import Certainty
 from kmeta.prover.prover import Prover
@@ -28,7 +29,7 @@ class Walk:
     prover: Prover
     # Runs a block, given a scope, and gives its last op.
     run_block: Callable[[Block, "Scope"], Op | None]
-    takes_locks: bool = False
+    uniform_values: UniformValues = field(default_factory=UniformValues)
     certainty: Certainty = field(default_factory=Certainty)
     hashing: Hashing = field(default_factory=Hashing)
     # The lane of a carried tensor that each placeholder of a loop stands for.

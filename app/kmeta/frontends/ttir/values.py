@@ -99,6 +99,10 @@ class Opaque:
         self.promises: frozenset[Promise] = frozenset()
         self._by_type: dict[Type, Tensor] = {}
 
+    @property
+    def has_been_read(self) -> bool:
+        return any(tensor._cells for tensor in self._by_type.values())
+
     def typed(self, of_type: Type) -> Tensor:
         if of_type not in self._by_type:
             why, depth = self.why, self.loop_depth

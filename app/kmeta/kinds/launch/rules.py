@@ -2,27 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from kmeta.analysis.launches.asserts import check_asserts
 from kmeta.analysis.launches.bounds import check_bounds
-from kmeta.analysis.launches.coverage import check_coverage
-from kmeta.analysis.launches.races import race_findings
 from kmeta.analysis.launches.verdicts import AccessVerdict, Checks, Outcome
-from kmeta.core.budget import WorkLimit
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
-from kmeta.core.limits import LAUNCH_SECONDS
 from kmeta.frontends import passing
 from kmeta.frontends.call import Call, Code, Mismatch
 from kmeta.kinds.document import Judgement, Target
+from kmeta.kinds.launch.checks import Outcomes, checked
 from kmeta.kinds.launch.codes import finding
 from kmeta.kinds.launch.fields import LaunchFields
 from kmeta.kinds.launch.limits import LaunchShape, check_limits
 from kmeta.kinds.launch.lowering import compiled_kernel, lowered
-from kmeta.kinds.launch.tracing import traced
 from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.prover.prover import Prover
-
-_Outcomes = dict[str, Outcome]
 
 
 def judged(launch: LaunchFields, target: Target) -> Judgement:
@@ -31,7 +24,7 @@ def judged(launch: LaunchFields, target: Target) -> Judgement:
         kernel = compiled_kernel(launch, code)
         limits = _limits(launch, code, kernel, target)
         findings = [*limits.findings, *_document_findings(launch, target)]
-        misfits, outcomes, accesses = _on_code(launch, code, kernel)
+        misfits, outcomes, accesses = _on_code(launch, code, kernel, target.race_seconds)
     except KmetaError as refusal:
         raise (refusal.moved("", "/doc") if refusal.path else refusal) from None
     findings += [*misfits, *(found for outcome in outcomes.values() for found in outcome.findings)]
@@ -69,8 +62,8 @@ def _document_findings(launch: LaunchFields, target: Target) -> Iterator[Finding
 
 
 def _on_code(
-    launch: LaunchFields, code: Code | None, kernel: CompiledKernel
-) -> tuple[list[Finding], _Outcomes, list[AccessVerdict] | None]:
+    launch: LaunchFields, code: Code | None, kernel: CompiledKernel, race_seconds: float
+) -> tuple[list[Finding], Outcomes, list[AccessVerdict] | None]:
     """How the arguments misfit the code, and all that the checks of the code have found."""
     call = lowered(launch, kernel) if launch.makes_sense else None
     misfits = [
@@ -86,7 +79,7 @@ def _on_code(
         accesses = check_bounds(code.untranslated(reason), Prover())[1]
         return misfits, _all_alike(Outcome("not_proved", reason)), accesses
     whole = {path for _, path, part in launch.parts() if part.fully_written}
-    return misfits, *_checked(code, call, whole)
+    return misfits, *checked(code, call, whole, race_seconds)
 
 
 def _mismatches(launch: LaunchFields, code: Code | None, call: Call) -> list[Mismatch]:
@@ -99,21 +92,7 @@ def _mismatches(launch: LaunchFields, code: Code | None, call: Call) -> list[Mis
     return list(passing.mismatches(parameters, call.arguments))
 
 
-def _checked(
-    code: Code, call: Call, whole_paths: set[str]
-) -> tuple[_Outcomes, list[AccessVerdict]]:
-    prover, outcomes = Prover(), _all_alike(Outcome("not_checked", "kmeta does not check this yet"))
-    with WorkLimit(LAUNCH_SECONDS):
-        trace = traced(code, call, prover)
-        outcomes["bounds"], accesses = check_bounds(trace, prover)
-        outcomes["asserts"] = check_asserts(trace, prover)
-        whole = [region for region in call.regions() if region.path in whole_paths]
-        outcomes["coverage"] = check_coverage(whole, trace, prover)
-        outcomes["races"] = outcomes["races"]._replace(findings=race_findings(trace, prover))
-    return outcomes, accesses
-
-
-def _all_alike(outcome: Outcome) -> _Outcomes:
+def _all_alike(outcome: Outcome) -> Outcomes:
     return {name: outcome for name in Checks.model_fields if name != "limits"}
 
 

@@ -49,6 +49,7 @@ def rows_of(
     terms: Sequence[Term],
     within: Mapping[Variable, tuple[int, int]] | None = None,
     ranged: Collection[Variable] = (),
+    most_rows: int = MOST_ROWS,
 ) -> Rows | None:
     """None if they are too many. `within` narrows variables, and those `ranged` get no axis."""
     box: Box = {}
@@ -59,7 +60,7 @@ def rows_of(
                 (within or {}).get(variable, (variable.low, variable.high)),
             )
             box[variable] = max(low for low, _ in ends), min(high for _, high in ends)
-    piece = Piece(box, facts.guard, Allowance(MOST_ROWS, _MOST_TRIPS), {}, is_sure=False)
+    piece = Piece(box, facts.guard, Allowance(most_rows, _MOST_TRIPS), {}, is_sure=False)
     try:
         evaluated = piece.evaluated(terms, ranged)
     except spans.TooLargeError:
@@ -72,7 +73,7 @@ def rows_of(
         for variable, (low, high) in piece.box.items()
     }
     shape = [high - low + 1 for low, high in axes.values()] or [1]
-    if prod(shape) > MOST_ROWS:
+    if prod(shape) > most_rows:
         return None
     holds, *values = evaluated
     chosen = np.broadcast_to(holds.high, shape)

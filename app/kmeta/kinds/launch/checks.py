@@ -1,0 +1,75 @@
+"""Putting the checks to a launch's code, each within its time.
+
+Bounds come first, on the leanest trace. The checks of order need each step's moment,
+which takes another trace where the code has barriers, and have time of their own for all that.
+"""
+
+from dataclasses import replace
+
+from kmeta.analysis.launches.asserts import check_asserts
+from kmeta.analysis.launches.barriers import check_barriers
+from kmeta.analysis.launches.bounds import check_bounds
+from kmeta.analysis.launches.coverage import check_coverage
+from kmeta.analysis.launches.effort import attempted
+from kmeta.analysis.launches.forwarding import with_forwarded_values
+from kmeta.analysis.launches.races.check import check_races
+from kmeta.analysis.launches.shared_reads import check_shared_reads
+from kmeta.analysis.launches.verdicts import AccessVerdict, Outcome
+from kmeta.core.budget import WorkLimit, affordable_work
+from kmeta.core.limits import LAUNCH_SECONDS, MAX_RACE_SECONDS
+from kmeta.frontends.call import Call, Code
+from kmeta.kinds.launch.tracing import traced
+from kmeta.prover.prover import Prover
+from kmeta.trace.steps import Trace
+
+Outcomes = dict[str, Outcome]
+
+
+def checked(
+    code: Code, call: Call, fully_written_paths: set[str], race_seconds: float
+) -> tuple[Outcomes, list[AccessVerdict]]:
+    prover, is_forwarded = Prover(), False
+    whole = [region for region in call.regions() if region.path in fully_written_paths]
+
+    def of_each_thread(trace: Trace) -> tuple[Outcomes, list[AccessVerdict]]:
+        bounds, accesses = check_bounds(trace, prover)
+        asserts, coverage = check_asserts(trace, prover), check_coverage(whole, trace, prover)
+        return {"bounds": bounds, "asserts": asserts, "coverage": coverage}, accesses
+
+    with WorkLimit(LAUNCH_SECONDS) as limit:
+        outcomes, accesses = of_each_thread(trace := traced(code, call, prover))
+        verdicts = [outcomes["asserts"].verdict, outcomes["coverage"].verdict]
+        is_open = "not_proved" in (*verdicts, *(access.verdict for access in accesses))
+        # With less time left, a second try could end with fewer answers than the first.
+        if is_open and _passes_values(call) and limit.seconds_left > LAUNCH_SECONDS * 3 / 4:
+            trace, is_forwarded = _forwarded(code, call, prover), True
+            outcomes, accesses = of_each_thread(trace)
+    with WorkLimit(race_seconds):
+        if _passes_values(call) and not is_forwarded:
+            trace = _forwarded(code, call, prover)
+        elif not trace.is_timed:
+            trace = traced(code, replace(call, is_timed=True), prover)
+        return outcomes | _of_order(trace, prover), accesses
+
+
+def _passes_values(call: Call) -> bool:
+    shared = (region for region in call.regions() if region.space == "shared")
+    return any(region.contents.has_been_reloaded for region in shared)
+
+
+def _forwarded(code: Code, call: Call, prover: Prover) -> Trace:
+    trace = traced(code, replace(call, is_timed=True, keeps_stored_values=True), prover)
+    with WorkLimit(affordable_work(LAUNCH_SECONDS) / 4):
+        forwarded = attempted(lambda: with_forwarded_values(trace, prover))
+    return forwarded if isinstance(forwarded, Trace) else trace
+
+
+def _of_order(trace: Trace, prover: Prover) -> Outcomes:
+    """Phases mean something only as far as the threads meet at their barriers."""
+    barriers, are_phases_sound = check_barriers(trace, prover)
+    if not are_phases_sound:
+        unsure = Outcome("not_proved", f"the barriers are not proved: {barriers.reason}")
+        return {"barriers": barriers, "races": unsure, "shared_reads": unsure}
+    with WorkLimit(affordable_work(MAX_RACE_SECONDS) / 2):
+        shared_reads = check_shared_reads(trace, prover)
+    return {"barriers": barriers, "races": check_races(trace, prover), "shared_reads": shared_reads}
