@@ -9,6 +9,7 @@ need fractions, except where they round to nearest once, as NumPy does.
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -18,7 +19,7 @@ from kmeta.core.budget import check_work
 from kmeta.symbolic.floats.formats import F64, Format, Operation, Rounding
 
 _EXACT_INTEGERS = 1 << 53
-_PLAIN = {
+_PLAIN: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "multiply": np.multiply,
     "fma": lambda left, right, addend: left * right + addend,
