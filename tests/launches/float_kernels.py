@@ -1,4 +1,4 @@
-"""Triton's ops on floats, each as a function of three operands, and kernels that index by floats."""
+"""Triton's ops on floats, one at a time, and kernels that index by floats."""
 
 import triton
 import triton.language as tl

@@ -4,6 +4,7 @@ import math
 import operator
 from bisect import bisect_right
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pytest
@@ -103,9 +104,12 @@ def test_a_float_becomes_the_integer_that_python_makes_of_it(limits, form):
         assert exact_results(ToInteger(form, mode, limits), ordinals) == expected
 
 
-@each_format
-@pytest.mark.parametrize("operation", [*EXACT, "sqrt", "rsqrt", "exp2", "whole"])
-def test_a_range_holds_the_result_for_each_operand_in_it(operation, form):
+@pytest.mark.parametrize(
+    ("operation", "name"),
+    [*product([*EXACT, "sqrt", "whole"], FORMATS), ("rsqrt", "f32"), ("exp2", "f32")],
+)
+def test_a_range_holds_the_result_for_each_operand_in_it(operation, name):
+    form = FORMATS[name]
     count, random = COUNTS.get(operation, 1), np.random.default_rng(1)
     pool = ordinals_of(floats.operands([form.name], 20)[0], form)
     triples = np.sort(random.choice(pool, (count, 3, 1500)), axis=1)

@@ -15,7 +15,6 @@ from tests.support.interpreter import start_interpreting, touches
 from tests.support.snippets import (
     STORE_AT_R,
     STORE_AT_R3,
-    assert_reaches,
     outcome,
     outcome_on,
     ptx_launch,
@@ -68,7 +67,9 @@ def test_a_clamp_bounds_an_unknown_float(last, expected):
     ],
 )
 def test_a_clamp_in_ptx(clamp, first, last):
-    assert_reaches(ptx_launch(f"{UNKNOWN_F1} {clamp} {AT_F3}"), [first, last], otherwise=["open"])
+    doc = ptx_launch(f"{UNKNOWN_F1} {clamp} {AT_F3}")
+    assert outcome_on(doc, first, last) == "safe"
+    assert outcome_on(doc, first + 1, last) == outcome_on(doc, first, last - 1) == "open"
 
 
 def test_a_nan_gets_through_a_clamp_that_keeps_it():
@@ -123,7 +124,8 @@ def test_triton_may_fuse_too():
 
 def test_an_estimate_is_a_range():
     body = "cvt.rn.f32.u32 %f1, %r2; div.{}.f32 %f3, %f1, 31.0;" + AT_F3
-    assert_reaches(ptx_launch(body.format("rn")), [0, 1])
+    assert outcome_on(ptx_launch(body.format("rn")), 0, 1) == "safe"
+    assert outcome_on(ptx_launch(body.format("rn")), 0, 0) == "out_of_bounds"
     assert outcome_on(ptx_launch(body.format("full")), 0, 1) == "safe"
     just_below = ptx_launch(body.format("full").replace("31.0", "31.000002"))
     assert outcome_on(just_below, 0, 0) == "open"
@@ -137,9 +139,39 @@ def test_a_float_in_a_struct(value, expected):
         f"cvt.rn.f32.u32 %f1, %r2; ld.param.f32 %f2, [n]; mul.f32 %f3, %f1, %f2; {AT_F3}"
     )
     doc["code"] = doc["code"].replace(".param .u32 n", ".param .align 4 .b8 n[4]")
-    field = {"name": "scale", "offset_bytes": 0, "size_bytes": 4, "value": value}
+    field = {"name": "scale", "offset": 0, "size": 4, "value": value}
     doc["arguments"][1] = {"name": "n", "fields": [field]}
     assert outcome(doc) == expected
+
+
+@pytest.mark.parametrize("step", [0.1, 0.3, 1.0])
+def test_a_loop_that_counts_with_a_float(step):
+    body = f"""mov.f32 %f3, 0.0; AGAIN: {AT_F3}
+        add.rn.f32 %f3, %f3, {step}; setp.le.f32 %p1, %f3, 3.0; @%p1 bra AGAIN;"""
+    sums = np.cumsum(np.full(40, step, "f"), dtype="f")
+    last = int(sums[sums <= 3].max())
+    assert outcome_on(ptx_launch(body), 0, last) == "safe"
+    assert outcome_on(ptx_launch(body), 0, last - 1) == "out_of_bounds"
+
+
+def test_a_product_that_a_loop_carries_may_be_fused():
+    body = f"""mov.f32 %f4, {SQUARE}; mov.f32 %f5, {FACTOR}; mov.u32 %r4, 0;
+        AGAIN: sub.f32 %f2, %f4, {SQUARE}; {SCALED} {AT_F3}
+        mul.f32 %f4, %f5, {FACTOR}; max.f32 %f5, %f5, 1.0;
+        add.s32 %r4, %r4, 1; setp.lt.s32 %p1, %r4, 3; @%p1 bra AGAIN;"""
+    assert (outcome_on(ptx_launch(body), 0, 0), outcome_on(ptx_launch(body), -9, 9)) == (
+        "open",
+        "safe",
+    )
+
+
+def test_a_float_that_a_loop_of_triton_carries():
+    body = f"""%start = arith.constant 1.0 : f32; %rate = arith.constant 1.5 : f32
+        %end = scf.for %i = %c0 to %n step %c1 iter_args(%f = %start) -> (f32)  : i32 {{
+        %r = arith.fptosi %f : f32 to i32; {STORE_AT_R}
+        %g = arith.mulf %f, %rate : f32; scf.yield %g : f32; }}"""
+    doc, last = triton_launch(body, n=20), int(1.5**19)
+    assert (outcome_on(doc, 1, last), outcome_on(doc, 1, last - 1)) == ("safe", "out_of_bounds")
 
 
 def test_each_listed_instruction_is_worked_out():

@@ -31,6 +31,12 @@ _MAX_SLOTS_TOGETHER = 64
 _Rule = Callable[[Term], Term]
 
 
+class Placeholder(Variable):
+    """Unknown on the trial run, though running may know it on each trip."""
+
+    __slots__ = ()
+
+
 class Slot:
     """One carried value. `first`, `own` and `after` leave out the base. A truth value is 0 or 1."""
 
@@ -89,7 +95,7 @@ class Carried:
         self, first: Cell, bits: int, after: Callable[[], Cell | None], *, may_roam: bool = False
     ) -> Slot:
         first = as_number(first)
-        own = Variable(*machine.limits(bits, is_signed=bits > 1), self.why, self.loop_depth)
+        own = Placeholder(*machine.limits(bits, is_signed=bits > 1), self.why, self.loop_depth)
         self._slots[own] = Slot(first, ZERO if may_roam else origins_in(first), own, bits, after)
         return self._slots[own]
 

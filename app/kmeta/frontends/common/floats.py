@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from kmeta.frontends.common.carried import Placeholder
 from kmeta.frontends.common.loading import unknown_condition, unknown_integer
 from kmeta.symbolic import machine
 from kmeta.symbolic.applied import Applied
@@ -167,7 +168,7 @@ class Floats:
         ordinals = [self._read(cell, is_fused=False) for cell in cells]
         for ordinal in ordinals:
             is_any = ordinal.low <= self.form.minus_infinity and ordinal.high >= self.form.nan
-            if is_any and _reads_unknowns(ordinal):
+            if is_any and any(map(_is_never_known, ordinal.variables)):
                 return None
         return ordinals
 
@@ -182,8 +183,7 @@ class Floats:
                 return atom.arguments[is_fused]
             ordinal = order.ordinal_of_bits(bits, self.form)
             # A loop may have carried a product, and a compiler that unrolls it can fuse that.
-            may_hide_product = not bits.is_transparent or _reads_unknowns(bits)
-            if is_fused and may_hide_product:
+            if is_fused and not _is_plain(bits):
                 return Unrounded(self.form, self.why)(ordinal)
             return ordinal
 
@@ -200,8 +200,12 @@ def _is_unread(cell: Term, form: Format) -> bool:
         return False
     if isinstance(atom, Applied):
         return not atom.function.can_be_run
-    return isinstance(atom, Variable) and atom.unknown is not None
+    return isinstance(atom, Variable) and _is_never_known(atom)
 
 
-def _reads_unknowns(term: Term) -> bool:
-    return any(variable.unknown is not None for variable in term.variables)
+def _is_never_known(variable: Variable) -> bool:
+    return variable.unknown is not None and not isinstance(variable, Placeholder)
+
+
+def _is_plain(bits: Term) -> bool:
+    return bits.is_transparent and all(variable.unknown is None for variable in bits.variables)
