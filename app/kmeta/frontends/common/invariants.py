@@ -40,7 +40,7 @@ def invariants_of(
     ]
     if not 0 < len(updates) <= _MAX_UPDATES:
         return Invariants(plain)
-    bounds = list(_bounds(updates))
+    bounds = list(_bounds(updates, plain))
     relations = list(_relations(updates, path, prover)) if relates else []
     with WorkLimit(affordable_work(_SECONDS)), suppress(OutOfWorkError, TooDeepError):
         _drop_the_broken([*bounds, *relations], updates, path & goes_on, prover)
@@ -51,10 +51,11 @@ def invariants_of(
     return Invariants(plain)
 
 
-def _bounds(updates: Sequence[Update]) -> Iterator[_Chain]:
+def _bounds(updates: Sequence[Update], plain: Sequence[tuple[int, int]]) -> Iterator[_Chain]:
     ends = {end for update in updates for end in (update.first.low, update.first.high)}
-    limits = sorted({0, *(end + step for end in ends for step in (-1, 0, 1))})
-    for before, first, _ in updates:
+    near = {0, *(end + step for end in ends for step in (-1, 0, 1))}
+    for (before, first, _), its_range in zip(updates, plain, strict=True):
+        limits = sorted(near.union(its_range))
         yield [not_negative(before.term - low) for low in reversed(limits) if low <= first.low]
         yield [at_most(before.term, high) for high in limits if high >= first.high]
 
