@@ -28,7 +28,7 @@ class Overflow(Periodic):
     """A marked wrap of a term into the `period` values from `lowest`."""
 
     __slots__ = ()
-    FORM = "wrapped({})"
+    FORM = "wrapped({}, period={}, lowest={})"
 
     def interval(self, term: Term, period: int, lowest: int) -> tuple[int, int]:
         actual = into_period(term, period, lowest)
