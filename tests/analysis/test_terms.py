@@ -4,7 +4,7 @@ import operator
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from kmeta.analysis.launches.inside import inside
@@ -17,9 +17,11 @@ from kmeta.prover.search import Found, Search
 from kmeta.symbolic import arithmetic, bits, machine, selection, tables
 from kmeta.symbolic.conditions import any_path, at_most, equal
 from kmeta.symbolic.evaluation import Evaluation
-from kmeta.symbolic.terms import ZERO, Term, Variable
+from kmeta.symbolic.printing import Printout
+from kmeta.symbolic.terms import ZERO, Term, Variable, nodes_under
+from tests.support.printouts import printed_value
 
-VARIABLES = [Variable(0, 5), Variable(-3, 4), Variable(0, 3)]
+VARIABLES = [Variable(0, 5, name="i"), Variable(-3, 4, name="j"), Variable(0, 3, name="k")]
 POINTS = [
     dict(zip(VARIABLES, values, strict=True))
     for values in product(*(range(one.low, one.high + 1) for one in VARIABLES))
@@ -167,3 +169,20 @@ def test_every_small_term_under_every_comparison():
             assert chosen.low <= at(chosen) <= chosen.high
             assert at(halved) == at(term) // 2
             assert not at(guard) or at(term) <= bound
+
+
+@given(terms | conditions)
+def test_the_printed_text_has_the_same_values(built):
+    subject, values = built
+    printout = Printout(subject)
+    # The text of a table does not hold its values.
+    assume(not any(isinstance(node, tables.Lookup) for node in nodes_under(subject)))
+    for point, value in list(zip(POINTS, values, strict=True))[::7]:
+        named = {variable.name: number for variable, number in point.items()}
+        assert printed_value(printout(subject), printout.legend, named) == value
+
+
+def test_two_variables_of_one_name_are_told_apart():
+    lanes = [Variable(0, 3, name=name).term for name in ("lane", "lane", "lane_2")]
+    printout = Printout(*lanes)
+    assert len(set(map(printout, lanes))) == 3

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import kmeta
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.ptx import opcodes as ptx_opcodes
 from kmeta.frontends.ptx.instructions import Instruction
@@ -14,6 +15,7 @@ from kmeta.frontends.ttir import opcodes as triton_opcodes
 from kmeta.frontends.ttir.parser import ops_under, parse
 from tests.support.cases import SAMPLES
 from tests.support.ptxas import assembled
+from tests.support.snippets import ptx_launch, triton_launch
 
 ISA = (SAMPLES / "opcodes" / "ptx.txt").read_text().splitlines()[1:]
 FOREIGN = {"tt.extern_elementwise", "tt.elementwise_inline_asm"}
@@ -46,6 +48,59 @@ def triton_folder():
 
 def test_every_instruction_of_the_isa_is_listed():
     assert [line for line in ISA if ptx_effect(line) is Effect.UNKNOWN] == []
+
+
+# These would be refused for their operands. All others are followed, or doubted as they stand.
+PTX_STATEMENTS = {
+    "ld": "ld.u8 %r3, [a]",
+    "ld.global.nc": "ld.global.nc.u8 %r3, [a]",
+    "ldu": "ldu.u8 %r3, [a]",
+}
+
+
+def test_no_instruction_that_may_touch_memory_is_passed_over():
+    """Each has an address that lies outside the array."""
+    lines = [line for line in ISA if ptx_effect(line) in (Effect.READS, Effect.WRITES)]
+    assert len(lines) > 60
+    for line in [*lines, "frobnicate"]:
+        opcode, *address = line.split()
+        usual = f"{opcode}.u32 {'[a]' if address else '%r3'}, %r2"
+        statement = PTX_STATEMENTS.get(opcode, usual).replace("[a]", "[%rd1+32]")
+        result = kmeta.validate(ptx_launch(f"{statement};"))
+        assert {access.verdict for access in result.accesses} - {"proved"}, line
+
+
+@pytest.mark.parametrize(
+    ("statement", "verdict"),
+    [
+        ("trap", "faulty"),
+        ("brkpt", "faulty"),
+        ("call nowhere", "not_proved"),
+        ("T: .branchtargets A; brx.idx %r1, T; A: ret", "not_proved"),
+    ],
+)
+def test_no_jump_out_of_sight_is_passed_over(statement, verdict):
+    assert kmeta.validate(ptx_launch(f"{statement};")).checks.asserts.verdict == verdict
+
+
+def test_no_op_that_may_touch_memory_is_passed_over():
+    """Those that are followed get a pointer or a descriptor that leads outside the array."""
+    start = (
+        "%far = tt.addptr %x, %c40 : !tt.ptr<i8>, i32; %s = arith.constant 1 : i64;"
+        "%d = tt.make_tensor_descriptor %x, [%c40, %c32], [%s, %s] : <i8>, <1x32xi8>;"
+        "%rows = arith.constant dense<31> : tensor<8xi32>;"
+    )
+    kinds = (Effect.READS, Effect.WRITES)
+    names = [name for name, effect in triton_opcodes._EFFECTS.items() if effect in kinds]
+    assert len(names) > 15
+    for name in [*names, *FOREIGN, "scf.forall", "cf.switch", "ub.unreachable", "future.op"]:
+        operands = "%far : !tt.ptr<i8>"
+        if "descriptor" in name:
+            rows = "%rows" if name.endswith(("gather", "scatter")) else "%c31"
+            operands = f"%d[{rows}, %c0] : !tt.tensordesc<1x32xi8>, tensor<8xi32>"
+        result = "%v = " if name == "tt.load" else ""
+        verdicts = kmeta.validate(triton_launch(f"{start} {result}{name} {operands}")).accesses
+        assert {access.verdict for access in verdicts} - {"proved"}, name
 
 
 def test_only_three_opcodes_are_harmless_with_an_address():

@@ -83,6 +83,10 @@ def outcome(doc):
     return "safe" if result.proved else "open" if result.valid else codes(result)[0]
 
 
+def verdicts(doc):
+    return [access.verdict for access in kmeta.validate(doc).accesses]
+
+
 def outcome_on(doc, first, last):
     """With an array that holds just these offsets from the pointer."""
     view = {"name": "x", "doc": array([last - first + 1], "uint8"), "pointer_offset": -first}
