@@ -10,8 +10,16 @@ from typing import NamedTuple
 
 import httpx
 
+from benchmarks.growth import growth_rows
 from benchmarks.heavy_requests import HEAVY_REQUESTS, Heavy, json_request
-from benchmarks.measuring import MEGABYTE, duration, machine, peak_bytes, resident_bytes
+from benchmarks.measuring import (
+    LINEAR_GROWTH,
+    MEGABYTE,
+    duration,
+    machine,
+    peak_bytes,
+    resident_bytes,
+)
 from benchmarks.over_http import wrk
 from kmeta.core.limits import CHILD_MEMORY_BYTES
 from tests.support.cases import hard_relations
@@ -20,8 +28,6 @@ from tests.support.service import Service
 
 HEALTH_SECONDS = 0.5
 REFUSAL_SECONDS = 3
-# Ten times the input may cost ten times as much, and half as much again for noise and caches.
-LINEAR_GROWTH = 15
 SOAK_CALLS = 200_000
 
 Verdict = tuple[str, bool]
@@ -114,8 +120,8 @@ def soak_rows(folder: Path) -> Iterator[Verdict]:
 def main(folder: Path) -> bool:
     print(machine(), end="\n\n")
     all_hold = True
-    for rows in (heavy_rows, hard_relation_rows, soak_rows):
-        for line, holds in rows(folder):
+    for rows in (heavy_rows(folder), growth_rows(), hard_relation_rows(folder), soak_rows(folder)):
+        for line, holds in rows:
             print(line + " BROKEN" * (not holds), flush=True)
             all_hold &= holds
     return all_hold

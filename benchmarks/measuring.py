@@ -15,6 +15,8 @@ from tests.support.service import Service
 
 ROUNDS = 7
 MEGABYTE = 1_000_000
+# Ten times the input may cost ten times as much, and half as much again for noise and caches.
+LINEAR_GROWTH = 15
 
 # Runs one round, and gives the seconds for one unit of work.
 Contender = Callable[[], float]
