@@ -20,7 +20,7 @@ _ROUNDS = 3
 
 def _triton_branches(count: int) -> dict:
     branches = (
-        f"%k{k} = arith.constant {k} : i32; %b{k} = arith.cmpi eq, %id, %k{k} : i32;"
+        f"%k{k} = arith.constant {k} : i32; %b{k} = arith.cmpi sgt, %id, %k{k} : i32;"
         f"scf.if %b{k} {{; %to = tt.addptr %x, %k{k} : !tt.ptr<i8>, i32;"
         "%v = tt.load %to : !tt.ptr<i8>; };"
         for k in range(count)
@@ -40,13 +40,13 @@ def _triton_line(count: int) -> dict:
 
 def _ptx_branches(count: int) -> dict:
     """Each register is set at the start, changed in a branch of its own, and read at the end."""
-    starts = (f"mov.u32 %v{k}, 0;\n" for k in range(count))
+    starts = (f"mov.u64 %v{k}, %rd1;\n" for k in range(count))
     branches = (
-        f"setp.ne.u32 %p1, %r4, {k}; @%p1 bra B{k}; mov.u32 %v{k}, %r2; B{k}:\n"
+        f"setp.le.s32 %p1, %r4, {k}; @%p1 bra B{k}; add.s64 %v{k}, %rd1, 1; B{k}:\n"
         for k in range(count)
     )
-    ends = (f"mov.u32 %r3, %v{k}; {STORE_AT_R3}\n" for k in range(count))
-    head = f".reg .b32 %v<{count}>; mov.u32 %r4, %ctaid.x;"
+    ends = (f"st.global.u8 [%v{k}], 1;\n" for k in range(count))
+    head = f".reg .b64 %v<{count}>; mov.u32 %r4, %ctaid.x;"
     return ptx_launch("".join([head, *starts, *branches, *ends]), grid=[count])
 
 
