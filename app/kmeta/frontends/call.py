@@ -51,9 +51,9 @@ class Call:
     block: Triple | None = None
     cluster: Triple = (1, 1, 1)
     dynamic_shared_bytes: int = 0
-    # Whether steps get their moments, and whether stores to shared memory keep their values too.
-    is_timed: bool = False
-    keeps_stored_values: bool = False
+    # Whether to spend time on what only passes between threads: the values that are stored in
+    # shared memory, and moments that fit no rule.
+    is_thorough: bool = False
     # The code's own variables as a front end meets them. They outlast one translation.
     variables: dict[object, Region] = field(default_factory=dict)
 

@@ -59,7 +59,7 @@ def bitwise(operation: BitOperation, left: Term, right: Term) -> Term:
         return _with_constant(operation, left, right.low)
     if left == right:
         return ZERO if operation == "xor" else left
-    if right.is_fixed and (common := _masked(left, right.low)).is_fixed:
+    if right.is_fixed and ((common := _masked(left, right.low)).is_fixed or common == left):
         return _from_common_bits(operation, left, right, common)
     return Bitwise.of(operation, left, right).term
 

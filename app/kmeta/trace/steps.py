@@ -36,12 +36,16 @@ class Moment(NamedTuple):
     phase: Term = ZERO
     warp_phase: Term = ZERO
     tile_phase: Term = ZERO
-    # Its groups of asynchronous copies: those that it has closed, those that it has waited for,
-    # and those that it had waited for at its last barrier, which others can therefore count on.
+    # Its groups of asynchronous copies: those that it has closed, those that may still be pending,
+    # and those that had ended by its last barrier, which others can therefore count on.
     committed: Term = ZERO
-    finished: Term = ZERO
+    pending: Term = ZERO
     published: Term = ZERO
     published_in_warp: Term = ZERO
+
+    @property
+    def finished(self) -> Term:
+        return self.committed - self.pending
 
 
 _START = Moment()
@@ -56,7 +60,6 @@ class Step:
     trips: Sequence[Term] = ()
     # In Triton, where one instruction works on a whole tensor.
     lane: Sequence[Term] = ()
-    # Only in a trace that is timed.
     moment: Moment = _START
 
 
@@ -135,8 +138,6 @@ class Trace:
     # A thread's place in its block, which says its warp, and the size of the tiles with barriers.
     thread_number: Term = ZERO
     tile_threads: int | None = None
-    # False where the code has barriers or waits, and the steps were traced without their moments.
-    is_timed: bool = True
     # The cure for arithmetic that wraps, in the words of the source language.
     widening: str = ""
     # The float arguments that no step depends on, by name.

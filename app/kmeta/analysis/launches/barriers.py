@@ -110,8 +110,8 @@ def _finding(question: _Question, witness: Witness, trace: Trace, prover: Prover
                 barrier, value_of = passed, there.value_of
                 break
     message = (
-        f"{wording.place_of(barrier)}{wording.who(barrier, trace, value_of)} waits at this barrier, "
-        f"while {wording.who(other, trace, other_value_of)} {deed}; {_CURE}"
+        f"{wording.place_of(barrier)}{wording.who(barrier, trace, value_of)} waits at this barrier,"
+        f" while {wording.who(other, trace, other_value_of)} {deed}; {_CURE}"
     )
     fields = wording.step_witness(barrier, trace, value_of)
     fields["other"] = wording.step_witness(other, trace, other_value_of)

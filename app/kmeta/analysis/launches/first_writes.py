@@ -22,7 +22,7 @@ _NEVER = 1 << 62
 class FirstWrites:
     def __init__(self, accesses: Sequence[Access], trace: Trace) -> None:
         """`accesses` are all that reach the memory."""
-        sizes = (size.low if (size := access.size_bytes).is_fixed else 1 for access in accesses)
+        sizes = (access.size_bytes.low if access.size_bytes.is_fixed else 1 for access in accesses)
         self._unit_bytes = gcd(*sizes, *(access.alignment_bytes for access in accesses))
         end_bytes = max(access.offset.high + access.size_bytes.high for access in accesses)
         size_bytes = min(accesses[0].region.layout.elements, max(end_bytes, 0))

@@ -1,9 +1,9 @@
 """The check `shared_reads`: was each byte of shared memory written before it is read?
 
 A read is covered by a write of its own thread that comes before it, or by a write of any thread in
-an earlier phase. The first kind is guessed and taken out of the read's guard. For the second, the
-writes are run, and give a table of the first phase in which each byte is surely written. The reads
-are then run against that table.
+an earlier phase. The writes are run, and give a table of the first phase in which each byte is
+surely written. The reads are then run against that table. If some are left, their writers are
+guessed, and the reads for which a guess is right are taken out of the guard.
 
 Neither is run for all blocks and trips. A range of them is taken as one, which leaves only the
 writes that happen in all of it, and all reads that may happen in some. Where that fails, the range
@@ -18,19 +18,22 @@ from typing import TYPE_CHECKING, NamedTuple
 from kmeta.analysis.launches import wording
 from kmeta.analysis.launches.codes import finding
 from kmeta.analysis.launches.effort import attempted, unseen_steps
+from kmeta.analysis.launches.families import rolled_up
 from kmeta.analysis.launches.verdicts import Outcome
+from kmeta.analysis.launches.writers import Writer
 from kmeta.core.budget import allow_blocking, check_work
 from kmeta.core.findings import Finding
 from kmeta.core.text import quoted
 from kmeta.prover.answers import Point, Proved, Undecided, Witness
+from kmeta.prover.certainty import Certainty
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.arithmetic import floor
 from kmeta.symbolic.conditions import Condition, any_of, below, equal, within
-from kmeta.symbolic.rewriting import Substitution
+from kmeta.symbolic.rewriting import Rewriting, Substitution
 from kmeta.symbolic.terms import ZERO, Term, Variable, by_age
 from kmeta.trace.order import Wait
 from kmeta.trace.regions import Region, distance_bytes
-from kmeta.trace.steps import WARP_THREADS, Access, Trace
+from kmeta.trace.steps import WARP_THREADS, Access, Step, Trace
 from kmeta.trace.threads import Twin, comes_before, shared_loops
 
 if TYPE_CHECKING:
@@ -38,10 +41,12 @@ if TYPE_CHECKING:
 
 # So many trips of a loop are run one by one at first, and then so many times more.
 _FIRST_TRIPS, _GROWTH, _MOST_TRIPS = 4, 16, 1 << 14
+_MOST_GUESSES = 16
 _TOO_MANY = Undecided("is open, as the accesses are too many to run")
 
 
 def check_shared_reads(trace: Trace, prover: Prover) -> Outcome:
+    trace = rolled_up(trace, _writes_shared) if trace.threads else trace
     shared = [step for step in trace.steps_of(Access) if step.region.space == "shared"]
     faults, doubts = dict[object, Finding](), list[str]()
     doubts += unseen_steps(trace, prover) if trace.threads else []
@@ -62,6 +67,10 @@ def check_shared_reads(trace: Trace, prover: Prover) -> Outcome:
     return Outcome.of(list(faults.values()), doubts)
 
 
+def _writes_shared(step: Step) -> bool:
+    return isinstance(step, Access) and step.is_write and step.region.space == "shared"
+
+
 class _Task(NamedTuple):
     # Of the blocks, and of the read's trips.
     blocks: tuple[tuple[Variable, tuple[int, int]], ...]
@@ -73,7 +82,7 @@ class _Memory:
     def __init__(self, accesses: Sequence[Access], trace: Trace, prover: Prover) -> None:
         self._accesses, self._trace, self._prover = accesses, trace, prover
         self._places = {access: place for place, access in enumerate(accesses)}
-        self._writes = [access for access in accesses if not access.reads]
+        self._writes = [access for access in accesses if access.is_write]
         # A wait that is not followed could put such a write after the read.
         self._may_race = not any(
             wait.is_barrier or wait.among == "warp" for wait in trace.steps_of(Wait)
@@ -81,10 +90,7 @@ class _Memory:
         self._table = cache(self._first_writes)
 
     def unwritten_in(self, read: Access) -> Proved | Finding | Undecided:
-        is_left = ~any_of(self._own_writes(read))
-        if self._prover.is_plainly_never(read.guard, is_left):
-            return Proved("ranges")
-        facts = self._prover.simple_facts(read.guard & is_left)
+        facts, has_guessed = self._prover.simple_facts(read.guard), False
         read_here = frozenset().union(*map(_variables_of, (read, *self._writes)))
         blocks = [block for block in _known(self._trace.blocks) if block in read_here]
         waiting = [_Task(tuple(_whole(blocks).items()), _whole(_known(read.trips)))]
@@ -100,8 +106,15 @@ class _Memory:
             )
             ranged = [*blocks, *long]
             misses = table and table.misses(
-                read, facts, within_task, ranged, may_race=self._may_race
+                read, facts, within_task, ranged, may_race=self._may_race and not read.is_update
             )
+            if misses != [] and not has_guessed:
+                is_left, has_guessed = ~any_of(self._guessed_writes(read)), True
+                if self._prover.is_plainly_never(read.guard, is_left):
+                    return Proved("ranges")
+                facts = self._prover.simple_facts(read.guard & is_left)
+                waiting.append(task)
+                continue
             if misses is None:
                 return _TOO_MANY
             if not misses:
@@ -116,17 +129,23 @@ class _Memory:
             waiting += reversed(narrower)
         return Proved("running")
 
-    def _own_writes(self, read: Access) -> Iterator[Condition]:
-        """On the same trips, or on the same trips of an earlier loop."""
-        for write in self._writes:
-            if self._places[write] > self._places[read]:
-                continue
+    def _guessed_writes(self, read: Access) -> Iterator[Condition]:
+        """The thread's own, on the same trips of this loop or an earlier one, and another's."""
+
+        def covers(write: Access, there: Rewriting) -> Condition:
+            start, size_bytes = read.offset - there(write.offset), there(write.size_bytes)
+            return there(write.guard) & within(start, 0, size_bytes - read.size_bytes)
+
+        earlier = [write for write in self._writes if self._places[write] < self._places[read]]
+        for write in earlier[-_MOST_GUESSES:]:
             guesses = zip(write.trips, [*read.trips, *[ZERO] * len(write.trips)], strict=False)
             trips = {counter: trip for own, trip in guesses for counter in own.variables}
             if all(trip.high <= counter.high for counter, trip in trips.items()):
-                there = Substitution(trips)
-                start, size_bytes = read.offset - there(write.offset), there(write.size_bytes)
-                yield there(write.guard) & within(start, 0, size_bytes - read.size_bytes)
+                yield covers(write, Substitution(trips))
+            # The table cannot count on a write that depends on what is not known.
+            if Certainty().surely(write.guard) is not write.guard:
+                writer = Writer(write, read, self._prover.simple_facts(write.guard))
+                yield covers(write, writer) & below(writer(write.moment.phase), read.moment.phase)
 
     def _first_writes(
         self, blocks: tuple[tuple[Variable, tuple[int, int]], ...], trips: int
@@ -158,13 +177,15 @@ class _Memory:
         moves = any(trip in write.offset.variables for trip, write in left_out)
         if moves and self._table(longer.blocks, longer.write_trips):
             return [longer]
-        for block, (low, high) in task.blocks:
-            if low < high:
-                halves = (low, (low + high) // 2), ((low + high) // 2 + 1, high)
-                return [
-                    task._replace(blocks=tuple((dict(task.blocks) | {block: half}).items()))
-                    for half in halves
-                ]
+        if wide := [(block, low, high) for block, (low, high) in task.blocks if low < high]:
+            # Mostly it is the last block along an axis that is ragged.
+            block, low, high = max(wide, key=lambda it: (it[2] == it[0].high, it[2] - it[1]))
+            middle = high - 1 if high == block.high else (low + high) // 2
+            parts = (low, middle), (middle + 1, high)
+            return [
+                task._replace(blocks=tuple((dict(task.blocks) | {block: part}).items()))
+                for part in parts
+            ]
         can_grow = (left_out or long) and longer.write_trips <= _MOST_TRIPS
         return [longer] if can_grow else []
 
@@ -178,6 +199,9 @@ class _Memory:
         for write in self._writes:
             covers = within(-twin(write.offset) + byte, 0, twin(write.size_bytes) - 1)
             is_early = ~self._comes_after(write, read, twin)
+            if read.is_update and write.is_update:
+                # Atomics do not race, and whichever is first in a phase reads what was there.
+                is_early = below(twin(write.moment.phase), read.moment.phase)
             answer = self._prover.find(here(twin(write.guard)), here(covers & is_early))
             if isinstance(answer, Undecided):
                 return answer

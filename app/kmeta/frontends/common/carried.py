@@ -5,14 +5,14 @@ turn. Each follows by induction from that one run, so none needs a pattern of th
 
 1. It gains an amount that the loop does not change: first + k * gain.
 2. It follows values that are already known, one trip behind.
-3. It comes back to its first value within a few trips, together with all that it reads.
+3. It comes back to an earlier value within a few trips, together with all that it reads.
 
 A pointer's placeholder is an offset from its array, so that the trial run can load through it. That
 too is a guess. If the pointer `strays` to another array, the trial must be made again without it.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from kmeta.frontends.common.trips import changes_in
 from kmeta.symbolic import machine
@@ -116,11 +116,11 @@ class Carried:
         rules = ((slot, self.rule_of(slot)) for slot in self.slots_in(subject))
         return Substitution({slot.own: slot.read(rule(trip)) for slot, rule in rules if rule})
 
-    def would_unrolling_help(self) -> bool:
+    def would_unrolling_help(self, slots: Iterable[Slot]) -> bool:
         """Whether a value that holds no loaded data fits no rule."""
         return any(
             slot.after.is_transparent and not self._reads_unknowns(slot.after)
-            for slot in self._slots.values()
+            for slot in slots
             if self.rule_of(slot) is None
         )
 
@@ -176,11 +176,17 @@ class Carried:
         while len(history) <= _LONGEST_PERIOD:
             onward = Substitution(history[-1])
             values = {member.own: member.read(onward(member.after)) for member in slots}
-            if values == history[0]:
+            if values in history:
                 own = [earlier[slot.own] for earlier in history]
-                return lambda trip: _one_of(own, modulus(trip, len(own)))
+                return partial(_in_cycle, own, history.index(values))
             history.append(values)
         return None
+
+
+def _in_cycle(values: list[Term], start: int, trip: Term) -> Term:
+    """The values from `start` on repeat."""
+    repeated = _one_of(values[start:], modulus(trip - start, len(values) - start))
+    return _one_of([*values[:start], repeated], trip)
 
 
 def _one_of(values: list[Term], place: Term) -> Term:

@@ -1,8 +1,8 @@
 """A thread's moment, in registers of its own, so that joins and loops treat it as any value."""
 
 from kmeta.frontends.common.registers import Registers
-from kmeta.symbolic.selection import Cell, as_number, greatest
-from kmeta.symbolic.terms import ZERO
+from kmeta.symbolic.selection import Cell, as_number, least
+from kmeta.symbolic.terms import ZERO, Term
 from kmeta.trace.steps import Moment
 
 # No language has such names.
@@ -10,7 +10,7 @@ CLOCK = tuple(f" {name}" for name in Moment._fields)
 
 
 def moment_in(registers: Registers) -> Moment:
-    return Moment._make(as_number(registers.get(name) or ZERO) for name in CLOCK)
+    return Moment._make([as_number(registers.get(name) or ZERO) for name in CLOCK])
 
 
 def cells_of(moment: Moment) -> dict[str, Cell]:
@@ -30,10 +30,8 @@ def after_tile_barrier(now: Moment) -> Moment:
 
 
 def after_commit(now: Moment) -> Moment:
-    return now._replace(committed=now.committed + 1)
+    return now._replace(committed=now.committed + 1, pending=now.pending + 1)
 
 
-def after_wait(now: Moment, pending_groups: int) -> Moment:
-    if not pending_groups:
-        return now._replace(finished=now.committed)
-    return now._replace(finished=greatest(now.finished, now.committed - pending_groups))
+def after_wait(now: Moment, most_pending: int) -> Moment:
+    return now._replace(pending=least(now.pending, Term(most_pending)) if most_pending else ZERO)

@@ -17,9 +17,9 @@ class Flow(ABC, Generic[Instruction]):
         first: Block[Instruction],
         end: Block[Instruction],
         returned: Iterable[str],
-        is_timed: bool,
+        is_thorough: bool,
     ) -> None:
-        self.end, self.is_timed = end, is_timed
+        self.end, self.is_thorough = end, is_thorough
         self.blocks, loops = structured(first)
         # Each register that bears on a step, with the number of its bit.
         self.needed: dict[str, int] = {}
@@ -29,7 +29,7 @@ class Flow(ABC, Generic[Instruction]):
         for loop in loops:
             instructions = [inner for block in loop.blocks for inner in block.instructions]
             loop.assigned = {name for inner in instructions for name in self.results_of(inner)}
-            if is_timed and any(map(self.may_take_time, instructions)):
+            if any(map(self.may_take_time, instructions)):
                 loop.assigned.update(CLOCK)
             loop.may_stop = any(map(self.may_not_return, instructions)) or any(
                 block.jump and block.taken is None for block in loop.blocks

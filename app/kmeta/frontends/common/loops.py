@@ -13,6 +13,7 @@ from typing import Any
 
 from kmeta.frontends.common.blocks import Block, Loop
 from kmeta.frontends.common.carried import Carried, Slot
+from kmeta.frontends.common.clock import CLOCK
 from kmeta.frontends.common.iteration import Iteration
 from kmeta.frontends.common.joining import Arrivals, joined
 from kmeta.frontends.common.state import AnyState
@@ -40,7 +41,9 @@ def run_loop(loop: Loop, entry: AnyState, run_body: RunBody[AnyState]) -> Arriva
     why = entry.why(jump, "the number of trips of the loop")
     iteration = Iteration(carried, goes_on, entry.path, entry.walk.prover, why)
     is_long = iteration.is_counted and iteration.most_trips > _MAX_UNROLLED_TRIPS
-    unrolls = goes_on is FALSE or (carried.would_unrolling_help() and not is_long)
+    # The clock bears on no address, so it alone unrolls a loop only for the checks of order.
+    judged = [slot for name, slot in slots.items() if flow.is_thorough or name not in CLOCK]
+    unrolls = goes_on is FALSE or (not is_long and carried.would_unrolling_help(judged))
     if unrolls and (left := _unrolled(header, entry, run_body)) is not None:
         return _shared_out(left, entry, loop)
 

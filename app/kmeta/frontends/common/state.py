@@ -56,8 +56,7 @@ class State(ABC):
 
     def note(self, step: Step) -> None:
         if self.steps is not None:
-            is_timed = self.flow.is_timed
-            self.steps.append(replace(step, moment=moment_in(self.registers)) if is_timed else step)
+            self.steps.append(replace(step, moment=moment_in(self.registers)))
 
     def as_integer(self, term: Term, bits: int, is_signed: bool, is_marked: bool = False) -> Term:
         if machine.fits(term, bits, is_signed):

@@ -26,7 +26,7 @@ from kmeta.trace.steps import Abort
 
 
 def _run_block(block: Block[Instruction], thread: Thread) -> Condition:
-    is_met = thread.flow.is_timed and not clock.moment_in(thread.registers).phase.is_fixed
+    is_met = not clock.moment_in(thread.registers).phase.is_fixed
     if is_met and block.opening is not None:
         thread.note(Meeting(thread.site(block.opening), thread.path, thread.trips))
     for instruction in block.instructions:
@@ -49,8 +49,7 @@ def _run(instruction: Instruction, thread: Thread) -> None:
     inner = thread if when is TRUE else replace(thread, path=thread.path & when)
     try:
         results = _results(instruction, inner)
-        if thread.flow.is_timed:
-            results |= follow_order(instruction, inner, results)
+        results |= follow_order(instruction, inner, results)
         if when is not TRUE:
             results = _only(when, results, instruction, thread)
     except TooDeepError:
@@ -127,7 +126,7 @@ def _call(call: Instruction, thread: Thread) -> Results:
 
 
 def _clock_of(thread: Thread) -> Results:
-    return clock.cells_of(clock.moment_in(thread.registers)) if thread.flow.is_timed else {}
+    return clock.cells_of(clock.moment_in(thread.registers))
 
 
 def _passed(thread: Thread, slots: Sequence[str], new_slots: Sequence[str]) -> Results:

@@ -13,18 +13,17 @@ from kmeta.frontends.ptx.parser import Body
 from kmeta.frontends.ptx.uniform import UniformValues
 
 _ASSERTION_FAILS = "__assertfail"
+_TIMED = ("bar", "barrier", "cp")
 _TRAPS = ("trap", "brkpt")
 # Their results are unknown, whatever their sources are.
 _NEVER_FOLLOWED = {"shfl", "vote", "match", "redux", "mma", "prmt", "lop3"}
 
 
 class PtxFlow(Flow[Instruction]):
-    def __init__(self, body: Body, is_timed: bool, keeps_stored_values: bool) -> None:
-        self.keeps_stored_values, self.uniform_values = keeps_stored_values, UniformValues(body)
-        self.body, end = body, Block[Instruction]()
+    def __init__(self, body: Body, is_thorough: bool) -> None:
+        self.body, self.uniform_values, end = body, UniformValues(body), Block[Instruction]()
         returned = self._registers_of(slot.name for slot in body.signature.results)
-        super().__init__(_first_block(body, end), end, returned, is_timed)
-        self.needs_timing = any(map(_orders, body.instructions))
+        super().__init__(_first_block(body, end), end, returned, is_thorough)
 
     def bits_of(self, register: str) -> int:
         return self.body.bits_of(register) or 64
@@ -42,10 +41,12 @@ class PtxFlow(Flow[Instruction]):
         return instruction.guard is not None
 
     def is_step(self, instruction: Instruction) -> bool:
-        return may_touch_memory(instruction) or (self.is_timed and _orders(instruction))
+        return may_touch_memory(instruction) or instruction.name in _TIMED
 
     def may_take_time(self, instruction: Instruction) -> bool:
-        return instruction.name == "call" or effect_of(instruction) is Effect.ORDERS
+        return instruction.name == "call" or (
+            instruction.name in _TIMED and not instruction.has_address
+        )
 
     def may_not_return(self, instruction: Instruction) -> bool:
         return instruction.name == "call"
@@ -57,7 +58,7 @@ class PtxFlow(Flow[Instruction]):
         if instruction.has_address:
             is_sized = instruction.name in ("cp", "wmma")
             is_elsewhere = instruction.words & {"global", "local"}
-            if self.keeps_stored_values and instruction.name == "st" and not is_elsewhere:
+            if self.is_thorough and instruction.name == "st" and not is_elsewhere:
                 return instruction.sources
             operands = instruction.operands[bool(instruction.results) :]
             read = (text for text in operands if text[0] == "[" or (is_sized and text[0] != "{"))
@@ -74,13 +75,6 @@ class PtxFlow(Flow[Instruction]):
 def may_touch_memory(instruction: Instruction) -> bool:
     effect = effect_of(instruction)
     return not (effect.is_harmless or effect is Effect.ORDERS or _is_jump(instruction))
-
-
-def _orders(instruction: Instruction) -> bool:
-    """Whether it may wait for other threads, or for copies."""
-    if instruction.name == "ld":
-        return bool(instruction.words & {"volatile", "relaxed", "acquire"})
-    return instruction.name in ("bar", "barrier", "atom", "mbarrier", "cp", "call")
 
 
 def aborts(instruction: Instruction) -> bool:

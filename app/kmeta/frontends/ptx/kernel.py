@@ -33,12 +33,12 @@ _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 class _Module(PtxModule):
     def __init__(self, original: str) -> None:
         super().__init__(original)
-        self._flows: dict[tuple[str, bool, bool], PtxFlow] = {}
+        self._flows: dict[tuple[str, bool], PtxFlow] = {}
 
     def flow_of(self, name: str, call: Call) -> PtxFlow | None:
-        key = name, call.is_timed, call.keeps_stored_values
+        key = name, call.is_thorough
         if name in self.signatures and key not in self._flows:
-            self._flows[key] = PtxFlow(self.body_of(name), *key[1:])
+            self._flows[key] = PtxFlow(self.body_of(name), call.is_thorough)
         return self._flows.get(key)
 
 
@@ -105,7 +105,6 @@ class PtxCode(Code):
             symbols.threads,
             symbols.thread_number,
             walk.tile_threads,
-            is_timed=call.is_timed or not flow.needs_timing,
             widening=_WIDENING,
         )
 

@@ -21,16 +21,17 @@ _TILE_THREADS = (32, 16, 8, 4, 2)
 
 def follow_order(instruction: Instruction, thread: Thread, results: Results) -> Results:
     """Once the instruction has given its results. Gives the clock's registers that change."""
-    now = clock.moment_in(thread.registers)
-    if instruction.name in ("bar", "barrier"):
-        later = _barrier(instruction, thread, now)
-    elif instruction.opcode.startswith("cp.async.") and "bulk" not in instruction.words:
-        later = _group(instruction, now)
-    else:
-        later = now
+    is_barrier = instruction.name in ("bar", "barrier")
+    is_group = (
+        instruction.name == "cp" and not instruction.has_address and "bulk" not in instruction.words
+    )
+    if not is_barrier and not is_group:
         _note_polling(instruction, thread)
-        if instruction.name in ("ld", "st") and thread.flow.keeps_stored_values:
+        if instruction.name in ("ld", "st") and thread.flow.is_thorough:
             _note_transfers(instruction, thread, results)
+        return {}
+    now = clock.moment_in(thread.registers)
+    later = _barrier(instruction, thread, now) if is_barrier else _group(instruction, now)
     cells, earlier = clock.cells_of(later), clock.cells_of(now)
     return {name: cell for name, cell in cells.items() if cell != earlier[name]}
 

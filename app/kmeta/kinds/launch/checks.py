@@ -1,7 +1,7 @@
 """Putting the checks to a launch's code, each within its time.
 
-Bounds come first, on the leanest trace. The checks of order need each step's moment,
-which takes another trace where the code has barriers, and have time of their own for all that.
+Bounds come first, and the checks of order have time of their own. Either makes a second, thorough
+trace only if the first leaves it short of something that threads pass to each other.
 """
 
 from dataclasses import replace
@@ -28,7 +28,7 @@ Outcomes = dict[str, Outcome]
 def checked(
     code: Code, call: Call, fully_written_paths: set[str], race_seconds: float
 ) -> tuple[Outcomes, list[AccessVerdict]]:
-    prover, is_forwarded = Prover(), False
+    prover, is_thorough = Prover(), False
     whole = [region for region in call.regions() if region.path in fully_written_paths]
 
     def of_each_thread(trace: Trace) -> tuple[Outcomes, list[AccessVerdict]]:
@@ -42,13 +42,14 @@ def checked(
         is_open = "not_proved" in (*verdicts, *(access.verdict for access in accesses))
         # With less time left, a second try could end with fewer answers than the first.
         if is_open and _passes_values(call) and limit.seconds_left > LAUNCH_SECONDS * 3 / 4:
-            trace, is_forwarded = _forwarded(code, call, prover), True
+            trace, is_thorough = _thorough_trace(code, call, prover), True
             outcomes, accesses = of_each_thread(trace)
     with WorkLimit(race_seconds):
-        if _passes_values(call) and not is_forwarded:
-            trace = _forwarded(code, call, prover)
-        elif not trace.is_timed:
-            trace = traced(code, replace(call, is_timed=True), prover)
+        has_rough_moments = not all(
+            count.is_transparent for step in trace.steps for count in step.moment
+        )
+        if not is_thorough and (has_rough_moments or _passes_values(call)):
+            trace = _thorough_trace(code, call, prover)
         return outcomes | _of_order(trace, prover), accesses
 
 
@@ -57,8 +58,8 @@ def _passes_values(call: Call) -> bool:
     return any(region.contents.has_been_reloaded for region in shared)
 
 
-def _forwarded(code: Code, call: Call, prover: Prover) -> Trace:
-    trace = traced(code, replace(call, is_timed=True, keeps_stored_values=True), prover)
+def _thorough_trace(code: Code, call: Call, prover: Prover) -> Trace:
+    trace = traced(code, replace(call, is_thorough=True), prover)
     with WorkLimit(affordable_work(LAUNCH_SECONDS) / 4):
         forwarded = attempted(lambda: with_forwarded_values(trace, prover))
     return forwarded if isinstance(forwarded, Trace) else trace

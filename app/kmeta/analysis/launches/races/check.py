@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kmeta.analysis.launches import wording
 from kmeta.analysis.launches.effort import attempted, unseen_steps
+from kmeta.analysis.launches.families import rolled_up
 from kmeta.analysis.launches.races.findings import Race, race_finding
 from kmeta.analysis.launches.races.pairs import Pair
 from kmeta.analysis.launches.races.relations import Relation, Relations
@@ -16,7 +17,7 @@ from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import FALSE
 from kmeta.trace.order import Wait
 from kmeta.trace.regions import Region, distance_bytes, may_share
-from kmeta.trace.steps import Access, Trace
+from kmeta.trace.steps import Access, Step, Trace
 
 # For one pair of lines, only the gravest is reported.
 _GRAVITY = ["warp_race", "write_race", "data_race"]
@@ -37,12 +38,20 @@ class _Candidate(NamedTuple):
 
 
 def check_races(trace: Trace, prover: Prover) -> Outcome:
+    # In Triton, which lane of which instruction comes first always matters.
+    trace = rolled_up(trace, _has_order) if trace.threads else trace
     search = _Search(trace, prover)
     ending = attempted(search.try_all)
     if isinstance(ending, Undecided):
         search.doubts.append(f"whether there is a race {ending.reason}")
     findings = [race_finding(race, trace) for race in search.races.values()]
     return Outcome.of(findings, search.doubts)
+
+
+def _has_order(step: Step) -> bool:
+    return isinstance(step, Wait) or (
+        isinstance(step, Access) and (step.is_async or step.is_unordered)
+    )
 
 
 class _Search:

@@ -16,7 +16,7 @@ from kmeta.prover.answers import Answer, Proved, Undecided, Witness, confirm
 from kmeta.prover.digits import Equation, digit_equations, same_atoms
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition, all_of, any_of, below, equal
-from kmeta.symbolic.terms import ONE, Variable, by_age, variable_below
+from kmeta.symbolic.terms import ONE, Term, Variable, by_age, variable_below
 from kmeta.trace.steps import Access
 
 _FEW_ROWS, _MOST_ROWS = 1 << 14, 1 << 21
@@ -27,25 +27,34 @@ class Pair:
         """The distance is from the first's region to the second's."""
         self.first, self.second, self._prover = first, second, prover
         self._distance_bytes = distance_bytes
-        # Aligned accesses overlap just where two of their pieces start at one byte.
-        sizes = [size.low if size.is_fixed else 1 for size in (first.size_bytes, second.size_bytes)]
-        piece_bytes = gcd(first.alignment_bytes, second.alignment_bytes, *sizes)
-        self.within = [
-            variable_below(-(-access.size_bytes.high // piece_bytes), name="piece") * piece_bytes
-            for access in (first, second)
-        ]
-        self._guards = [
-            access.guard & below(within, access.size_bytes)
-            for access, within in zip((first, second), self.within, strict=True)
-        ]
-        self._bytes = first.offset + self.within[0], second.offset + self.within[1] + distance_bytes
+
+    @cached_property
+    def within(self) -> list[Term]:
+        """Aligned accesses overlap just where two of their pieces start at one byte."""
+        both = self.first, self.second
+        sizes = [access.size_bytes.low if access.size_bytes.is_fixed else 1 for access in both]
+        piece_bytes = gcd(*(access.alignment_bytes for access in both), *sizes)
+        counts = (-(-access.size_bytes.high // piece_bytes) for access in both)
+        return [variable_below(count, name="piece") * piece_bytes for count in counts]
+
+    @cached_property
+    def _guards(self) -> list[Condition]:
+        pairs = zip((self.first, self.second), self.within, strict=True)
+        return [access.guard & below(within, access.size_bytes) for access, within in pairs]
+
+    @cached_property
+    def _bytes(self) -> tuple[Term, Term]:
+        left, right = self.first.offset + self.within[0], self.second.offset + self.within[1]
+        return left, right + self._distance_bytes
 
     def find(self, relation: Relation) -> Answer:
         twin, identities = relation.twin, relation.identities
+        if self._digits is None or self._is_one_thread(relation):
+            return Proved("ranges")
         in_step = all_of(equal(left, twin(right)) for left, right in relation.keys)
         differ = TRUE if identities is None else any_of(~equal(it, twin(it)) for it in identities)
         related = in_step & differ & relation.unordered
-        if related is FALSE or self._digits is None or self._is_one_thread(relation):
+        if related is FALSE:
             return Proved("ranges")
         guards = [self._prover.simple_facts(guard).guard for guard in self._guards]
         both = guards[0] & twin(guards[1])
@@ -98,7 +107,7 @@ class Pair:
     def _by_sorting(
         self, relation: Relation, guards: list[Condition], question: Condition
     ) -> Proved | Witness | None:
-        if self._prover.is_plainly_never(TRUE, question):
+        if question is FALSE:
             return Proved("ranges")
         allow_blocking()
         from kmeta.prover.running.collisions import collision

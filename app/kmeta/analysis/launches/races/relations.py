@@ -1,6 +1,7 @@
 """The ways in which two threads can stand to each other, and what orders their steps in each."""
 
 from collections.abc import Iterator, Sequence
+from math import gcd
 from typing import Literal, NamedTuple
 
 from kmeta.prover.digits import Equation
@@ -33,6 +34,8 @@ class Relations:
         self._trace, self._places = trace, {step: place for place, step in enumerate(trace.steps)}
         self._far, self._near = Twin(is_in_same_block=False), Twin(is_in_same_block=True)
         self._itself = Twin(is_in_same_block=True, kept=trace.threads)
+        self._warp = floor(trace.thread_number, WARP_THREADS)
+        self._tile = floor(trace.thread_number, trace.tile_threads or 1)
         self.barriers = list(trace.steps_of(Barrier))
 
     def between(self, first: Access, second: Access) -> Iterator[Relation]:
@@ -66,8 +69,7 @@ class Relations:
         return comes_before(first.trips[:count], trips, self._places[first] < self._places[second])
 
     def _in_block(self, first: Access, second: Access) -> Iterator[Relation]:
-        trace, twin = self._trace, self._near
-        warp = floor(trace.thread_number, WARP_THREADS)
+        trace, twin, warp, tile = self._trace, self._near, self._warp, self._tile
         if first.is_unordered or second.is_unordered:
             yield Relation("warps", twin, [], trace.threads if first is second else None)
             return
@@ -75,11 +77,12 @@ class Relations:
             yield from self._with_copies(first, second, warp)
             return
         own, other = first.moment, second.moment
+        if not _may_be_equal(own.phase, other.phase):
+            return
         yield Relation("warps", twin, [(own.phase, other.phase)], [warp])
         if first is second and first.is_by_warp:
             return
         keys = [(own.phase, other.phase), (own.warp_phase, other.warp_phase), (warp, warp)]
-        tile = floor(trace.thread_number, trace.tile_threads or 1)
         unordered = ~equal(tile, twin(tile)) | equal(own.tile_phase, twin(other.tile_phase))
         yield Relation(
             "lanes", twin, keys, trace.threads, unordered if trace.tile_threads else TRUE
@@ -151,6 +154,13 @@ class Relations:
     ) -> Condition:
         count = shared_loops(barrier, access)
         return comes_before(trips[:count], at[:count], self._places[access] < self._places[barrier])
+
+
+def _may_be_equal(term: Term, other: Term) -> bool:
+    """A quick test, which parts most steps that a barrier lies between."""
+    step = gcd(*(weight for _, weight in (*term.parts, *other.parts)))
+    is_apart = term.high < other.low or other.high < term.low
+    return not is_apart and not (step and (term.constant - other.constant) % step)
 
 
 def _are_atomic(first: Access, second: Access) -> bool:
