@@ -117,7 +117,8 @@ def test_a_mask_holds_an_access_back(access):
         "%r = arith.shli %c0, %a : i32",
         "%r = arith.shrsi %c0, %c32 : i32",
         "%r = future.op %a : i32",
-        "%f = arith.sitofp %a : i32 to f32; %r = arith.bitcast %f : f32 to i32",
+        "%f = arith.sitofp %a : i32 to f32; %s = math.sin %f : f32;"
+        "%r = arith.bitcast %s : f32 to i32",
         f"{IS_SMALL}; %v = tt.load %x, %small : !tt.ptr<i8>; %r = arith.extui %v : i8 to i32",
         'tt.elementwise_inline_asm "ld.u8 $0, [$1]" {pure = false} %a : i32;'
         "%r = arith.addi %a, %a : i32",

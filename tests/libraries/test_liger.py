@@ -28,7 +28,7 @@ def judged():
 
 def test_nearly_all_launches_are_proved(judged):
     tally = Counter(result.proved for *_, result in judged)
-    assert tally.total() == 274
+    assert tally.total() == 271
     assert tally[True] >= 250
 
 

@@ -77,9 +77,13 @@ def _lanewise(
     return [Tensor(new or old, lambda _, *cells: compute(floats, *cells), sources)]
 
 
+def _reads_opaque(op: Op, scope: Scope) -> bool:
+    """Most arithmetic is on what was loaded, and costs no more than this test."""
+    return any(isinstance(value, Opaque) for value in scope.operand_values(op))
+
+
 def _rounding(compute: _Compute, count: int, op: Op, scope: Scope) -> list[Value]:
-    """Most arithmetic is on what was loaded, and ends here."""
-    if any(isinstance(value, Opaque) for value in scope.operand_values(op)):
+    if _reads_opaque(op, scope):
         return scope.opaque_results(op)
     return _lanewise(
         lambda floats, *cells: compute(replace(floats, flushes=True), *cells), count, op, scope
@@ -146,7 +150,7 @@ def _compare(op: Op, scope: Scope) -> list[Value]:
 
 def _convert(op: Op, scope: Scope) -> list[Value]:
     old, new = op.type_at(0), op.type_at(1)
-    if old.form is None or new.form is None:
+    if old.form is None or new.form is None or _reads_opaque(op, scope):
         return scope.opaque_results(op)
     rounding: Rounding = "zero" if "rounding = rtz" in op.text else "nearest"
     if F32 not in (old.form, new.form):
