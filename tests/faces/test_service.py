@@ -178,6 +178,22 @@ def test_body_limits_hold_to_the_byte(service, operation, mebibytes, is_chunked)
     assert f"{mebibytes} MiB" in problem(send(mebibytes * MIB + 1), 413)["detail"]
 
 
+@pytest.mark.parametrize("pack", [json.dumps, msgpack.packb], ids=["json", "msgpack"])
+def test_only_a_launch_may_pass_the_usual_limit(service, pack):
+    def send(operation, **request):
+        headers = MSGPACK if pack is msgpack.packb else {}
+        return service.http.post(f"/v1/{operation}", content=pack(request), headers=headers)
+
+    table = {"doc": array([MIB], "int32"), "values": list(range(MIB))}
+    launch = {"kind": "launch", "grid": [1], "arguments": [table]}
+    item = {"op": "describe", "doc": launch}
+    assert send("validate", doc=launch).status_code == 200
+    assert send("batch", requests=[item]).status_code == 200
+    other = {"doc": array([4], allocation="launch" * MIB)}
+    assert "4 MiB" in problem(send("describe", **other), 413)["detail"]
+    assert "4 MiB" in problem(send("batch", requests=[item, other]), 413)["detail"]
+
+
 def test_a_declared_size_is_refused_before_the_body_is_sent(service):
     with service.connect() as connection:
         connection.sendall(

@@ -151,7 +151,7 @@ def test_one_document_passed_twice_is_one_array():
 
 def test_a_large_index_is_not_asked_for_its_values():
     with pytest.warns(LaunchWarning, match="only the range of 'index' is known"):
-        check(kernels.gather[(75,)], f32(299), np.arange(300), f32(300), 300)
+        check(kernels.gather[(75,)], f32(299), np.arange(2**20 + 1) % 300, f32(300), 300)
 
 
 def test_a_grid_with_a_float_is_refused():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kmeta.checking.code_files import CodeLoader, LoadedCode
-from kmeta.checking.contents import holds_integers, is_on_host
+from kmeta.checking.contents import holds_integers, is_readable
 from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.hints import Hints
 from kmeta.checking.repeats import with_repeats_named
@@ -106,7 +106,7 @@ def _source_of(passed: Any, argument: LaunchArgument) -> Any:
 
 
 def _informed(launch: Launch, given: Sequence[Any], examiner: Examiner) -> Launch:
-    """With the contents of integer arrays on the host, unless the user has spoken for them."""
+    """With the contents of live integer arrays, unless the user has spoken for them."""
     sources = [
         _source_of(passed, argument)
         for passed, argument in zip(given, launch.arguments or [], strict=True)
@@ -114,7 +114,7 @@ def _informed(launch: Launch, given: Sequence[Any], examiner: Examiner) -> Launc
     readable = {
         array.name
         for array in live_arrays(launch, sources)
-        if is_on_host(array.source, array.doc) and holds_integers(array.doc)
+        if is_readable(array.source, array.doc) and holds_integers(array.doc)
     }
     if not (readable or examiner.hints):
         return launch

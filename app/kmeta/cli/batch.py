@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from kmeta.cli.files import read_limited
 from kmeta.cli.invocation import Invocation, operation_command
-from kmeta.core.limits import MAX_BODY_BYTES
 
 if TYPE_CHECKING:
     from kmeta.operations.batching import BatchResult
@@ -24,13 +23,17 @@ def batch(run: Invocation) -> None:
     Example:
       kmeta batch requests.json
     """
+    from kmeta.operations.sizes import check_parsed, check_unparsed
     from kmeta.operations.table import OPERATIONS
     from kmeta.wire.formats import parse_json
 
-    data = parse_json(read_limited(str(run.file), MAX_BODY_BYTES))
-    result = run.calls.run(
-        OPERATIONS["batch"], {"requests": data} if isinstance(data, list) else data
-    )
+    operation = OPERATIONS["batch"]
+    text = read_limited(str(run.file), operation.max_launch_bytes)
+    check_unparsed(text, operation)
+    data = parse_json(text)
+    request = {"requests": data} if isinstance(data, list) else data
+    check_parsed(request, len(text), operation)
+    result = run.calls.run(operation, request)
     run.show(result, _batch_lines(result))
 
 

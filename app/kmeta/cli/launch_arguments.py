@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from kmeta.cli import values
+from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 from kmeta.core.text import quoted
 
 _NAMED = re.compile(r"([A-Za-z_][\w.]*)\s*=(.*)", re.DOTALL)
@@ -23,12 +24,14 @@ def launch_argument(text: str) -> dict[str, Any]:
 
 
 def _fields(text: str) -> dict[str, Any]:
-    if text.startswith("{") or text.lower().endswith(".json"):
-        data = values.read_json(text)
+    array = _ARRAY.fullmatch(text)
+    has_options = array is not None and array[3].lstrip().startswith(",")
+    if text.startswith("{") or (text.lower().endswith(".json") and not has_options):
+        data = values.read_json(text, MAX_DOCUMENT_BODY_BYTES)
         if not isinstance(data, dict):
             raise click.BadParameter(f"{quoted(text)} should be a document or an argument")
         return {"doc": data} if "kind" in data else data
-    if array := _ARRAY.fullmatch(text):
+    if array:
         return _array(array[1], values.read_integers(array[2]), array[3])
     if text.lower() in _WORDS:
         return {"value": _WORDS[text.lower()]}
@@ -54,6 +57,8 @@ def _array(dtype: str, shape: list[int], options: str) -> dict[str, Any]:
                 doc["byte_offset"] = values.read_integer(value) * BYTES_BY_DTYPE[doc["dtype"]]
             case "pointer_offset":
                 fields[name] = values.read_integer(value)
+            case "values" if value.strip().lower().endswith(".json"):
+                fields[name] = values.read_json(value.strip(), MAX_DOCUMENT_BODY_BYTES)
             case "values" | "value_range":
                 fields[name] = values.read_integers(value)
             case "fully_written" if not value:

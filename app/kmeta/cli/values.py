@@ -51,12 +51,12 @@ def read_integers(text: str) -> list[int]:
     return [read_integer(item) for item in _items(text)]
 
 
-def read_json(text: str) -> Any:
+def read_json(text: str, max_bytes: int = MAX_BODY_BYTES) -> Any:
     from kmeta.wire.formats import parse_json
 
     if text.startswith(("{", "[")):
         return parse_json(text.encode(errors="surrogateescape"))
-    return parse_json(read_limited(text, MAX_BODY_BYTES))
+    return parse_json(read_limited(text, max_bytes))
 
 
 def _is_json_list(text: str) -> bool:

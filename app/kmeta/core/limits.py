@@ -36,6 +36,8 @@ MAX_EXPANDED_REQUEST_BYTES = 4_096 * MIB
 
 MAX_CODE_CHARS = 15 * MIB
 MAX_TABLE_VALUES = 1 << 20
+# Of long tables, in the report of one `guard`.
+MAX_KEPT_VALUES = 2 * MAX_TABLE_VALUES
 # Reasoning sees a longer table only as a range.
 MAX_REASONED_VALUES = 256
 MAX_TERM_DEPTH = 96

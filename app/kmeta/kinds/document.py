@@ -171,4 +171,6 @@ def _stored_form(value: Any) -> Any:
         return repr(value)
     if isinstance(value, dict):
         return dict(sorted(value.items()))
-    return [_stored_form(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list) and set(map(type, value)) != {int}:
+        return [_stored_form(item) for item in value]
+    return value

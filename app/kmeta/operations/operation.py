@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from kmeta.core.limits import MAX_BODY_BYTES
+from kmeta.core.limits import MAX_BODY_BYTES, MAX_DOCUMENT_BODY_BYTES
 from kmeta.wire.formats import as_bytes
 
 
@@ -21,6 +21,7 @@ class Operation:
         *,
         max_body_bytes: int = MAX_BODY_BYTES,
         max_packed_bytes: int = 0,
+        takes_launch: bool = False,
     ) -> None:
         self.function = function
         self.example = example
@@ -32,6 +33,8 @@ class Operation:
         self.gives_blob = self.result_type is bytes
         self.max_body_bytes = max_body_bytes
         self.max_packed_bytes = max_packed_bytes
+        # The limit on a body that holds a launch.
+        self.max_launch_bytes = MAX_DOCUMENT_BODY_BYTES if takes_launch else max_body_bytes
 
     def request_from(self, data: object) -> Any:
         return as_bytes(data) if self.takes_blob else self.request_type.from_data(data)

@@ -26,10 +26,11 @@ def batch(request: BatchRequest) -> BatchResult:
 OPERATIONS = {
     operation.name: operation
     for operation in (
-        Operation(views.describe, {"doc": ARRAY}),
+        Operation(views.describe, {"doc": ARRAY}, takes_launch=True),
         Operation(
             validation.validate,
             {"doc": BUFFER, "pipeline": {"required": {"min": [-1, -1], "extent": [642, 482]}}},
+            takes_launch=True,
         ),
         Operation(views.crop, CROP),
         Operation(views.slice, {"doc": ARRAY, "axis": 0, "index": 7}),
@@ -39,10 +40,12 @@ OPERATIONS = {
             {"doc": ARRAY, "points": [[0, 0], [7, 12]]},
             max_packed_bytes=MAX_PACKED_POINT_BYTES,
         ),
-        Operation(memory.locate, {"doc": ARRAY, "addresses": ["0x103832", "0x103fd0"]}),
+        Operation(
+            memory.locate, {"doc": ARRAY, "addresses": ["0x103832", "0x103fd0"]}, takes_launch=True
+        ),
         Operation(memory.overlap, {"doc": ARRAY, "other": {**ARRAY, "byte_offset": 1996}}),
         Operation(views.convert, {"doc": ARRAY, "to": "buffer"}),
-        Operation(memory.draw, CROP),
+        Operation(memory.draw, CROP, takes_launch=True),
         Operation(modules.scan, PTX, max_body_bytes=MAX_DOCUMENT_BODY_BYTES),
         Operation(
             modules.occupancy, {"doc": MODULE, "block": 256}, max_body_bytes=MAX_DOCUMENT_BODY_BYTES
@@ -89,7 +92,11 @@ OPERATIONS = {
             {"doc": ARRAY, "other": {**ARRAY, "byte_strides": [2000, 4]}},
             max_body_bytes=MAX_DOCUMENT_BODY_BYTES,
         ),
-        Operation(batch, {"requests": [{"op": "describe", "doc": ARRAY}, {"op": "crop", **CROP}]}),
+        Operation(
+            batch,
+            {"requests": [{"op": "describe", "doc": ARRAY}, {"op": "crop", **CROP}]},
+            takes_launch=True,
+        ),
     )
 }
 

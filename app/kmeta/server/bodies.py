@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.text import mebibytes
+from kmeta.core.errors import malformed
 from kmeta.operations.operation import Operation
+from kmeta.operations.sizes import check_parsed, check_unparsed
 from kmeta.wire.formats import (
     looks_like_text,
     parse_json,
@@ -19,27 +19,20 @@ class RawRequest(NamedTuple):
     wants_msgpack: bool
 
 
-def body_too_large(operation: Operation) -> KmetaError:
-    limit = mebibytes(operation.max_body_bytes)
-    if operation.max_packed_bytes:
-        limit += f", besides {mebibytes(operation.max_packed_bytes)} of packed points,"
-    return KmetaError("too_large", f"the body is past the limit of {limit} for {operation.name}")
-
-
 def parsed_body(raw: RawRequest, operation: Operation) -> object:
     if operation.takes_blob:
         is_text = raw.content_type.startswith(b"text/plain")
         return _unhexed(raw.body) if is_text else raw.body
-    if b"msgpack" not in raw.content_type:
-        if not looks_like_text(raw.body):
-            raise malformed(
-                "the body is binary; label MessagePack as such, and decode a blob first"
-            )
-        return parse_json(raw.body)
-    data = parse_msgpack(raw.body)
-    points = data.get("points") if isinstance(data, dict) else None
-    if len(raw.body) - (len(points) if isinstance(points, bytes) else 0) > operation.max_body_bytes:
-        raise body_too_large(operation)
+    if not operation.max_packed_bytes:
+        check_unparsed(raw.body, operation)
+    if b"msgpack" in raw.content_type:
+        data = parse_msgpack(raw.body)
+    elif looks_like_text(raw.body):
+        data = parse_json(raw.body)
+    else:
+        raise malformed("the body is binary; label MessagePack as such, and decode a blob first")
+    points = data.get("points") if isinstance(data, dict) and operation.max_packed_bytes else None
+    check_parsed(data, len(raw.body) - (len(points) if isinstance(points, bytes) else 0), operation)
     return data
 
 

@@ -15,9 +15,10 @@ from kmeta.core.budget import WouldBlockError
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.operations.operation import Operation
+from kmeta.operations.sizes import body_too_large
 from kmeta.server.accept import prefers_msgpack
 from kmeta.server.answering import answer
-from kmeta.server.bodies import RawRequest, body_too_large
+from kmeta.server.bodies import RawRequest
 from kmeta.server.metrics import Metrics
 from kmeta.server.pool import MAX_HELD_BODY_BYTES, HelperPool, busy
 from kmeta.server.replies import Reply, problem_reply
@@ -78,7 +79,7 @@ class OperationEndpoint:
         if headers.get(b"content-encoding", b"identity").lower() != b"identity":
             raise malformed("a compressed body is not read; send it without Content-Encoding")
         content_type = headers.get(b"content-type", b"").lower()
-        limit = operation.max_body_bytes
+        limit = operation.max_launch_bytes
         if b"msgpack" in content_type:
             limit += operation.max_packed_bytes
         if _declared_bytes(headers.get(b"content-length", b"0")) > limit:

@@ -75,9 +75,12 @@ class Contents:
             return self._unknown(bits)(offset)
         if any(stride % element_bytes for stride in self.layout.byte_strides):
             # An element may start at any byte, so only a load that finds the start reads it.
-            is_start = equal(self._starts(offset), offset) if size_bytes == element_bytes else None
             unknown = self._unknown(bits)(offset)
-            return unknown if is_start is None else select(is_start, self._element(offset), unknown)
+            if size_bytes != element_bytes or self.layout.elements > MAX_REASONED_VALUES:
+                return unknown
+            starts = self._by_offset[0]
+            is_start = equal(looked_up(offset, starts, starts), offset)
+            return select(is_start, self._element(offset), unknown)
         return self._bytes(offset, size_bytes)
 
     def _bytes(self, offset: Term, size_bytes: int) -> Term:
@@ -99,11 +102,6 @@ class Contents:
         if self.layout.elements > MAX_REASONED_VALUES:
             return self._table(offset)
         return looked_up(offset, *self._by_offset)
-
-    def _starts(self, offset: Term) -> Term:
-        if self.layout.elements > MAX_REASONED_VALUES:
-            return self._unknown(64)(offset)
-        return looked_up(offset, self._by_offset[0], self._by_offset[0])
 
     @cached_property
     def _table(self) -> Table:

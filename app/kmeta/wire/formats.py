@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.limits import MAX_BLOB_RECORDS, MAX_OBJECT_KEYS, MAX_PARSED_VALUES
+from kmeta.core.limits import MAX_BLOB_RECORDS, MAX_OBJECT_KEYS, MAX_PARSED_VALUES, MAX_TABLE_VALUES
 from kmeta.core.text import quoted
 
 JSON_TYPE = "application/json"
@@ -86,7 +86,7 @@ def parse_msgpack(data: bytes | bytearray) -> Any:
             data,
             list_hook=counted,
             object_pairs_hook=lambda pairs: _unique_keys(counted(pairs)),
-            max_array_len=min(len(data), MAX_BLOB_RECORDS),
+            max_array_len=min(len(data), max(MAX_BLOB_RECORDS, MAX_TABLE_VALUES)),
             max_map_len=MAX_OBJECT_KEYS,
             max_ext_len=0,
         )

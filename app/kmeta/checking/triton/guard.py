@@ -5,20 +5,25 @@ arguments. A launch that was proved costs one lookup from then on. Reading a ten
 GPU, so that is done only where the proof needs it.
 """
 
-import sys
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
 from typing import Any
 from unittest.mock import patch
 
-from kmeta.checking.contents import holds_integers
+from kmeta.checking.contents import (
+    count_long_values,
+    holds_integers,
+    is_recording_graph,
+    with_ranges_for_long_values,
+)
 from kmeta.checking.examiner import Examiner, live_arrays
 from kmeta.checking.report import LaunchReport, conclude
 from kmeta.checking.triton.identities import Identities, QuickSet, quick_identity
 from kmeta.checking.triton.inductor import seeing_generated_launches
 from kmeta.checking.triton.launches import Given, launch_of, sources_of, surviving
 from kmeta.checking.triton.library import load_triton, naming_untested_release
+from kmeta.core.limits import MAX_KEPT_VALUES
 from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateResult
 
@@ -31,6 +36,7 @@ class Guard:
         self._results: dict[Hashable, ValidateResult] = {}
         self._reported: set[Hashable] = set()
         self._warned: set[Hashable] = set()
+        self._room_for_values = MAX_KEPT_VALUES
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -67,16 +73,23 @@ class Guard:
             result.findings or needs_contents or self._examiner.hints
         ):
             self._clean.add(quick_key, given, self._identities.read_floats(bare))
-        if needs_contents and not _is_recording_graph():
+        if needs_contents and not is_recording_graph():
             launch = self._examiner.informed(bare, sources, self._identities.usage(bare), integers)
             key, result = self._judged(launch)
         if key not in self._reported:
             self._reported.add(key)
-            self.report.launches.append(launch)
+            self.report.launches.append(self._to_keep(launch))
             self.report.results.append(result)
         if key not in self._warned:
             conclude(LaunchReport([launch], [result]), self._examiner.request.ignore, stacklevel=5)
             self._warned.add(key)
+
+    def _to_keep(self, launch: Launch) -> Launch:
+        """A server makes new tables for every step, and would soon fill the memory with them."""
+        if (count := count_long_values(launch)) > self._room_for_values:
+            return with_ranges_for_long_values(launch)
+        self._room_for_values -= count
+        return launch
 
     def _judged(self, launch: Launch) -> tuple[Hashable, ValidateResult]:
         if (key := self._identities.of(launch)) not in self._results:
@@ -90,9 +103,3 @@ def _is_open(result: ValidateResult) -> bool:
     return any(check.verdict == "not_proved" for check in checks) or any(
         finding.code == "not_proved" for finding in result.findings
     )
-
-
-def _is_recording_graph() -> bool:
-    """A tensor cannot be read then, and a replay may find other contents."""
-    torch = sys.modules.get("torch")
-    return bool(torch and torch.cuda.is_available() and torch.cuda.is_current_stream_capturing())

@@ -5,6 +5,7 @@ overlaps the other arguments. A float counts only if the trace reads it. Two lau
 all else, and in the floats that the first one's trace reads, have the same trace.
 """
 
+import hashlib
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
@@ -109,7 +110,9 @@ def _placeless(argument: LaunchArgument) -> Hashable:
     if argument.doc is None:
         return None if _is_float(argument) else repr(argument.value)
     alignment = _first_byte(argument.doc.lower()) % BASE_ALIGNMENT_BYTES
-    return alignment, argument.model_dump_json(exclude={"doc": {"address", "allocation"}})
+    text = argument.model_dump_json(exclude={"doc": {"address", "allocation"}})
+    # A digest, since a key that held a long table would keep it alive.
+    return alignment, hashlib.sha256(text.encode()).digest()
 
 
 def quick_identity(kernel: Any, grid: Sequence[int], given: Sequence[Given]) -> Hashable | None:

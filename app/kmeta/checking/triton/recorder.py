@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from kmeta.checking.contents import holds_integers, is_on_host
+from kmeta.checking.contents import holds_integers, is_readable
 from kmeta.checking.examiner import Examiner, LiveArray, live_arrays
 from kmeta.checking.triton.identities import Identities
 from kmeta.checking.triton.launches import launch_of, sources_of, surviving
@@ -49,9 +49,8 @@ class Recorder:
 
     def _informed(self, launch: Launch, sources: Sequence[Any], real: list[LiveArray]) -> Launch:
         usage = self._identities.usage(launch)
-        on_host = [array for array in real if is_on_host(array.source, array.doc)]
-        for array in on_host:
-            if array.name in usage.written:
+        for array in real:
+            if array.name in usage.written and is_readable(array.source, array.doc):
                 mark_stale(array.source, array.doc.layout())
         self._has_skipped_integers |= any(
             # By the array's own type, which `triton.reinterpret` may have hidden.
@@ -59,7 +58,11 @@ class Recorder:
             for array in real
             if array.name in usage.written
         )
-        integers = [array for array in on_host if holds_integers(array.doc)]
+        integers = [
+            array
+            for array in real
+            if holds_integers(array.doc) and is_readable(array.source, array.doc)
+        ]
         self._lineage.meet(array.source for array in integers)
         readable = {
             array.name

@@ -8,7 +8,7 @@ from weakref import finalize
 
 import numpy as np
 
-from kmeta.checking.contents import holds_integers, is_on_host
+from kmeta.checking.contents import holds_integers, is_readable
 from kmeta.core.errors import KmetaError
 from kmeta.core.layout import Layout
 from kmeta.kinds.array.model import Array
@@ -72,12 +72,12 @@ def _seal(source: Any) -> Hashable | None:
     # Such as a sparse tensor among the function's arguments.
     except KmetaError:
         return None
-    if not holds_integers(doc) or not is_on_host(source, doc):
+    if not holds_integers(doc) or not is_readable(source, doc):
         return None
     if not isinstance(source, np.ndarray):
         if source.is_inference():
             return None
-        storage = source.untyped_storage()
+        storage = source.untyped_storage().cpu()
         return source._version, _digest(storage.data_ptr(), storage.nbytes())
     owner = _owner(source)
     is_fixed = isinstance(owner, np.ndarray) and owner.flags.forc and not owner.flags.writeable

@@ -13,8 +13,8 @@ from kmeta.core.text import listed
 from kmeta.kinds.argument_kinds import StridedKinds
 from kmeta.kinds.document import check_same_length
 from kmeta.kinds.launch.numbers import Number, is_number
+from kmeta.kinds.launch.tables import check_fit, check_table
 from kmeta.kinds.union import ByKind
-from kmeta.symbolic.machine import limits
 
 _NEED_DOC = ("values", "value_range", "pointer_offset", "descriptor", "fully_written")
 
@@ -52,40 +52,16 @@ class Passable(Model):
                 raise malformed(f"{name} is about an array, and there is no doc", f"/{name}")
         if self.values is not None and self.value_range is not None:
             raise malformed("give values or a value_range, not both", "/value_range")
-        if self.value_range is not None:
-            self._check_fit(self.value_range, "/value_range")
+        if self.doc is None:
+            if self.values is not None:
+                raise malformed("contents are those of an array, and there is no doc", "/values")
+        elif self.value_range is not None:
+            check_fit(self.value_range, self.doc, "/value_range")
             if self.value_range[0] > self.value_range[1]:
                 raise malformed("the least value comes first", "/value_range")
-        if self.values is not None:
-            self._check_fit(self.values, "/values")
-            self._check_table(self.values)
-
-    def _check_fit(self, numbers: list[int], path: str) -> None:
-        if self.doc is None:
-            raise malformed("contents are those of an array, and there is no doc", path)
-        dtype, bits = self.doc.element_dtype or "", self.doc.lower().element_size * 8
-        if "float" in dtype or "complex" in dtype or bits not in (8, 16, 32, 64):
-            raise malformed("only an array of integers takes its contents", path)
-        low = limits(bits, is_signed=not dtype.startswith(("uint", "bool")))[0]
-        high = limits(bits, is_signed=dtype.startswith("int"))[1]
-        for place, number in enumerate(numbers):
-            if not low <= number <= high:
-                detail = f"{number} does not fit {dtype or f'{bits} bits'}"
-                raise malformed(detail, f"{path}/{place}")
-
-    def _check_table(self, values: list[int]) -> None:
-        assert self.doc is not None
-        layout = self.doc.lower()
-        if not layout.makes_sense or len(values) != layout.elements:
-            detail = f"the array has {layout.elements} elements, and {len(values)} values are given"
-            raise malformed(detail, "/values")
-        seen: dict[int, int] = {}
-        for place, (offset, value) in enumerate(
-            zip(layout.row_major_offsets(), values, strict=True)
-        ):
-            if seen.setdefault(offset, value) != value:
-                detail = f"this element shares its bytes with one that holds {seen[offset]}"
-                raise malformed(detail, f"/values/{place}")
+        elif self.values is not None:
+            check_fit(self.values, self.doc, "/values")
+            check_table(self.values, self.doc.lower(), "values")
 
 
 class StructField(Passable):
