@@ -30,7 +30,13 @@ from kmeta.kinds.kernel.model import Kernel
 from kmeta.kinds.kernel.parts import Argument, GuardedReference, Loop
 from kmeta.kinds.kernel.tiles import ArgumentTile, TileResult, Untiled
 from kmeta.kinds.launch.model import Launch
-from kmeta.kinds.launch.parts import LaunchArgument, StructField, TensorDescriptor
+from kmeta.kinds.launch.parts import (
+    LaunchArgument,
+    LaunchSymbol,
+    Pointee,
+    StructField,
+    TensorDescriptor,
+)
 from kmeta.kinds.module.comparison import KernelChange
 from kmeta.kinds.module.model import Module
 from kmeta.kinds.module.occupancy import KernelOccupancy
@@ -109,6 +115,7 @@ __all__ = [
     "LaunchArgument",
     "LaunchError",
     "LaunchReport",
+    "LaunchSymbol",
     "LaunchWarning",
     "LocalAccessor",
     "LocateResult",
@@ -121,6 +128,7 @@ __all__ = [
     "OverlapResult",
     "OverlapWitness",
     "Pipeline",
+    "Pointee",
     "Problem",
     "RequiredRegion",
     "Sample",

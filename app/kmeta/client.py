@@ -237,8 +237,8 @@ def _with_documents(data: Any, field: str = "") -> Any:
     """A batch's items go as they are, but a live array must go as a document, not as its values."""
     if isinstance(data, dict):
         return {name: _with_documents(value, name) for name, value in data.items()}
-    if field in ("arguments", "fields") and isinstance(data, list | tuple):
-        return [one if is_number(one) else _with_documents(one, "doc") for one in data]
+    if field in ("arguments", "fields", "pointers") and isinstance(data, list | tuple):
+        return [item if is_number(item) else _with_documents(item, "doc") for item in data]
     return as_document(data) if field in ("doc", "other") else data
 
 

@@ -86,7 +86,7 @@ def test_contents_are_read_unasked():
     with pytest.raises(LaunchError, match="offset 200 of 'table'"):
         check(launch, table, np.array([3, 50, 0, 7, 1]), f32(5), 5)
     with pytest.warns(LaunchWarning, match="whether 'index' holds"):
-        assert not check(kernels.gather[(75,)], table, np.arange(300), f32(300), 300).proved
+        assert not check(kernels.gather[(75,)], table, np.arange(2**20 + 1), f32(300), 300).proved
 
 
 def test_contents_that_a_skipped_launch_wrote_are_never_read():
@@ -152,6 +152,36 @@ def test_one_document_passed_twice_is_one_array():
 def test_a_large_index_is_not_asked_for_its_values():
     with pytest.warns(LaunchWarning, match="only the range of 'index' is known"):
         check(kernels.gather[(75,)], f32(299), np.arange(2**20 + 1) % 300, f32(300), 300)
+
+
+def test_a_table_of_addresses_is_matched_with_live_arrays():
+    layers = [np.zeros(100, np.float32) for _ in range(3)]
+    table = np.array([layer.ctypes.data for layer in layers])
+    assert check(kernels.clear_layers[(3,)], table, 100, triton.language.float32).proved
+    with pytest.raises(LaunchError, match=r"offset 400 of 'layers\[0\]'"):
+        check(kernels.clear_layers[(3,)], table, 101, triton.language.float32)
+
+
+def test_integers_that_are_written_through_a_table_are_not_read():
+    index = np.zeros(4, np.int32)
+    with capture() as launches:
+        kernels.clear_layers[(1,)](np.array([index.ctypes.data]), 4, triton.language.int32)
+        index[:] = 7
+        kernels.gather[(1,)](f32(1), index, f32(4), 4)
+    assert launches[0].arguments[0].pointers is not None
+    assert launches[1].arguments[1].values is None
+
+
+def test_triton_takes_no_symbols_bytes_or_tensor_maps():
+    with capture() as launches:
+        kernels.gather[(1,)](f32(4), np.arange(4), f32(4), 4)
+    [launch], mapped = launches, {"doc": f32(4), "tensor_map": {"box": [4]}}
+    changes = [
+        {"symbols": [{"name": "rows", "bytes": "00"}]},
+        *({"arguments": [first, *launch.arguments[1:]]} for first in (mapped, {"bytes": "00"})),
+    ]
+    for update in changes:
+        assert codes(kmeta.validate(launch.model_copy(update=update))) == ["arguments_differ"]
 
 
 def test_a_grid_with_a_float_is_refused():

@@ -22,6 +22,13 @@ def gather(table, index, out, n):
 
 
 @triton.jit
+def clear_layers(layers, n, dtype: tl.constexpr):
+    layer = tl.load(layers + tl.program_id(0)).to(tl.pointer_type(dtype))
+    at = tl.arange(0, 128)
+    tl.store(layer + at, 0, mask=at < n)
+
+
+@triton.jit
 def count_up(index, n):
     at = tl.arange(0, 8)
     tl.store(index + at, at * 100, mask=at < n)

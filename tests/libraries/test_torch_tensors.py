@@ -120,3 +120,11 @@ def test_a_shrunk_storage_is_a_fault_and_is_not_read():
     with pytest.raises(LaunchError, match="past the 4-byte allocation") as caught:
         check(kernels.gather[(1,)], meta(5), index, meta(4), 4)
     assert caught.value.report.launches[0].arguments[1].values is None
+
+
+def test_a_table_of_addresses_is_matched_with_tensors_that_are_no_arguments():
+    layers = torch.zeros(300).split(100)
+    table = torch.tensor([layer.data_ptr() for layer in layers], dtype=torch.uint64)
+    assert check(kernels.clear_layers[(3,)], table, 100, triton.language.float32).proved
+    with pytest.raises(LaunchError, match=r"offset 400 of 'layers\[0\]'"):
+        check(kernels.clear_layers[(3,)], table, 101, triton.language.float32)

@@ -1,14 +1,13 @@
 """Checking one launch of a CUDA kernel."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from kmeta.checking.code_files import CodeLoader, LoadedCode
-from kmeta.checking.contents import holds_integers, is_readable
-from kmeta.checking.examiner import Examiner, live_arrays
+from kmeta.checking.examiner import Examiner, live_arrays, readable_among
 from kmeta.checking.hints import Hints
 from kmeta.checking.repeats import with_repeats_named
 from kmeta.checking.report import LaunchReport, conclude
@@ -38,6 +37,7 @@ def check(
     cluster: Extents | None = None,
     non_portable_cluster: bool = False,
     value_ranges: Iterable[tuple[Any, int, int]] = (),
+    symbols: Mapping[str, Any] | None = None,
     strict: bool = False,
     ignore: Iterable[str] = (),
     require: Iterable[str] = (),
@@ -48,6 +48,7 @@ def check(
     `source` is CUDA source or PTX, as text or a path, or a binary that holds PTX. Source is
     compiled by the local nvcc with `flags`. Each argument is a number, a live array, a document
     or a `LaunchArgument`. `value_ranges` has (array, least, greatest) for integer arrays.
+    `symbols` has what `__constant__` and `__device__` variables hold: bytes or a NumPy array.
 
     Raises `LaunchError` for a fault. Issues a `LaunchWarning` for whatever is not proved, and
     for nvcc's warnings.
@@ -61,6 +62,7 @@ def check(
         "opt_in_bytes": opt_in_bytes,
         "cluster": cluster,
         "non_portable_cluster": non_portable_cluster,
+        "symbols": _symbols(symbols),
     }
     bare = with_repeats_named(Launch.from_data(fields), arguments)
     request = ValidateRequest.from_data(
@@ -81,6 +83,12 @@ def check(
     report = LaunchReport(launches, list(map(examiner.judge, launches)), loaded.notes)
     conclude(report, request.ignore, stacklevel=2)
     return report
+
+
+def _symbols(symbols: Mapping[str, Any] | None) -> list[dict[str, Any]] | None:
+    if not isinstance(symbols, Mapping | None):
+        raise malformed("symbols is a dict from each variable's name to its bytes")
+    return [{"name": name, "bytes": data} for name, data in (symbols or {}).items()] or None
 
 
 def _words(flags: str | Sequence[str]) -> list[str]:
@@ -111,11 +119,10 @@ def _informed(launch: Launch, given: Sequence[Any], examiner: Examiner) -> Launc
         _source_of(passed, argument)
         for passed, argument in zip(given, launch.arguments or [], strict=True)
     ]
-    readable = {
-        array.name
-        for array in live_arrays(launch, sources)
-        if is_readable(array.source, array.doc) and holds_integers(array.doc)
-    }
+    readable = readable_among(live_arrays(launch, sources))
     if not (readable or examiner.hints):
         return launch
-    return examiner.informed(launch, sources, usage_of(launch), readable)
+    usage = usage_of(launch)
+    matched, pointees = examiner.with_pointers(launch, sources, usage, readable)
+    usage = usage if matched is launch else usage_of(matched)
+    return examiner.informed(matched, sources, usage, readable | readable_among(pointees), pointees)

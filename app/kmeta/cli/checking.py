@@ -10,7 +10,7 @@ import click
 from kmeta.cli import values
 from kmeta.cli.files import STANDARD_STREAM, read_limited
 from kmeta.cli.invocation import EXIT_INVALID, Invocation, operation_command
-from kmeta.cli.launch_arguments import launch_argument
+from kmeta.cli.launch_arguments import launch_argument, launch_symbol
 from kmeta.cli.validation import known_codes, launch_gate_options
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 
@@ -37,6 +37,7 @@ class _Outcome(NamedTuple):
 @click.option("--opt-in-bytes", type=values.INTEGER, help="What cudaFuncSetAttribute allowed.")
 @click.option("--cluster", type=values.INTEGERS, help="1 to 3 extents, in blocks.")
 @click.option("--non-portable-cluster", is_flag=True, help="Allow clusters of 16 blocks.")
+@click.option("--symbol", "symbols", multiple=True, help="A variable's bytes, as NAME=HEX.")
 @click.option("--flags", type=values.WORDS, multiple=True, help="For nvcc, as '-DN=4 -Iinclude'.")
 @click.option("--device", type=values.DEVICE, help="Add this device's limits.")
 @click.option("--explain", is_flag=True, help="Show the offset and the guard of each access.")
@@ -45,6 +46,7 @@ def check(
     run: Invocation,
     arguments: tuple[str, ...],
     kernel: str | None,
+    symbols: tuple[str, ...],
     flags: tuple[list[str], ...],
     device: Any,
     explain: bool,
@@ -59,8 +61,9 @@ def check(
     FILE is a .cu file for the local nvcc, PTX, a binary that holds PTX, or Triton IR. ARGUMENTS
     follow the order of the code's parameters, or have exactly their names. Each is a number, an
     array such as f32[37,100], or a JSON document. After an array may come ,strides=[128,1] and
-    ,offset=3 in elements, ,value_range=[0,49], ,values=[3,1,2] and ,fully_written. The exit status
-    is that of validate.
+    ,offset=3 in elements, ,value_range=[0,49], ,values=[3,1,2] or ,values=FILE.json, and
+    ,fully_written. With ,box=[32,32] and perhaps ,swizzle_bytes=128 it is a tensor map. A struct
+    is bytes:HEX. The exit status is that of validate.
 
     \b
     Example:
@@ -73,6 +76,7 @@ def check(
     assert run.file is not None
     ignored = known_codes(ignore)
     bare = {"kind": "launch", "arguments": list(map(launch_argument, arguments)), **fields}
+    bare["symbols"] = list(map(launch_symbol, symbols)) or None
     # Read before anything is compiled, so that a typing mistake costs no wait.
     request = ValidateRequest.from_data({"doc": bare, "device": device})
     loader = CodeLoader(kernel, request.device, [word for words in flags for word in words])

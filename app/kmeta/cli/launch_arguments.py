@@ -14,13 +14,22 @@ _ARRAY = re.compile(r"([<|]?[\w.]+)\s*(\[[^]]*\])(.*)", re.DOTALL)
 _OPTION = re.compile(r"\s*,\s*([\w-]+)(?:\s*=\s*(\[[^]]*\]|[^,]*))?\s*")
 _WORDS = {"true": True, "false": False, "inf": "inf", "-inf": "-inf", "nan": "nan"}
 _FLOAT = re.compile(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?")
-_OPTIONS = "strides, offset, pointer_offset, values, value_range and fully_written"
+_OPTIONS = (
+    "strides, offset, pointer_offset, values, value_range, fully_written, box and swizzle_bytes"
+)
 
 
 def launch_argument(text: str) -> dict[str, Any]:
     named = _NAMED.fullmatch(text.strip())
     fields = _fields((named[2] if named else text).strip())
     return {**fields, "name": named[1]} if named else fields
+
+
+def launch_symbol(text: str) -> dict[str, Any]:
+    name, is_set, digits = text.rpartition("=")
+    if not is_set:
+        raise click.BadParameter(f"{quoted(text)} should be NAME=HEX, as sizes=0400000008000000")
+    return {"name": name.strip(), "bytes": digits}
 
 
 def _fields(text: str) -> dict[str, Any]:
@@ -33,6 +42,8 @@ def _fields(text: str) -> dict[str, Any]:
         return {"doc": data} if "kind" in data else data
     if array:
         return _array(array[1], values.read_integers(array[2]), array[3])
+    if text.lower().startswith("bytes:"):
+        return {"bytes": text[len("bytes:") :]}
     if text.lower() in _WORDS:
         return {"value": _WORDS[text.lower()]}
     if _FLOAT.fullmatch(text):
@@ -61,6 +72,10 @@ def _array(dtype: str, shape: list[int], options: str) -> dict[str, Any]:
                 fields[name] = values.read_json(value.strip(), MAX_DOCUMENT_BODY_BYTES)
             case "values" | "value_range":
                 fields[name] = values.read_integers(value)
+            case "box":
+                fields.setdefault("tensor_map", {})[name] = values.read_integers(value)
+            case "swizzle_bytes":
+                fields.setdefault("tensor_map", {})[name] = values.read_integer(value)
             case "fully_written" if not value:
                 fields[name] = True
             case _:

@@ -38,6 +38,9 @@ MAX_CODE_CHARS = 15 * MIB
 MAX_TABLE_VALUES = 1 << 20
 # Of long tables, in the report of one `guard`.
 MAX_KEPT_VALUES = 2 * MAX_TABLE_VALUES
+MAX_POINTERS = 4_096
+MAX_STRUCT_BYTES = 32 * 1_024
+MAX_VARIABLE_BYTES = 4 * MIB
 # Reasoning sees a longer table only as a range.
 MAX_REASONED_VALUES = 256
 MAX_TERM_DEPTH = 96

@@ -20,6 +20,13 @@ def _is_none(value: object) -> bool:
     return value is None
 
 
+def plain_hex(digits: str) -> str:
+    try:
+        return bytes.fromhex(digits).hex()
+    except ValueError:
+        raise malformed("bytes are written as pairs of hexadecimal digits") from None
+
+
 def at_most(count: int, *, at_least: int | None = None) -> Any:
     """Bound a list. It stops at its first bad item, as a million errors would take a minute."""
     return Field(min_length=at_least, max_length=count, fail_fast=True)

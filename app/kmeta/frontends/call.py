@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from kmeta.analysis.layouts.tensor_map import TensorMap
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.symbols import bare_name, demangled
 from kmeta.core.text import clipped, quoted
@@ -23,6 +24,14 @@ class HostDescriptor(NamedTuple):
     strides: Sequence[int]
 
 
+class Symbol(NamedTuple):
+    """What a variable of the code holds, from its start."""
+
+    name: str
+    path: str
+    data: bytes
+
+
 @dataclass(frozen=True)
 class Passed:
     """An argument, or a field of one: a number, a pointer into a region, or a struct."""
@@ -37,6 +46,10 @@ class Passed:
     # A field's place in its struct.
     offset_bytes: int = 0
     size_bytes: int = 0
+    # A struct's bytes, under its fields.
+    data: bytes | None = None
+    # If so, it is no pointer, but a map of the region.
+    tensor_map: TensorMap | None = None
 
     @property
     def pointer(self) -> Term:
@@ -51,6 +64,9 @@ class Call:
     block: Triple | None = None
     cluster: Triple = (1, 1, 1)
     dynamic_shared_bytes: int = 0
+    # The arrays that only tables of addresses reach.
+    pointees: Sequence[Region] = ()
+    symbols: Sequence[Symbol] = ()
     # Whether to spend time on what only passes between threads: the values that are stored in
     # shared memory, and moments that fit no rule.
     is_thorough: bool = False
@@ -60,6 +76,7 @@ class Call:
     def regions(self) -> Iterator[Region]:
         for argument in self.arguments:
             yield from (part.region for part in argument.fields or [argument] if part.region)
+        yield from self.pointees
         yield from self.variables.values()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from kmeta.analysis.layouts.tensor_map import TENSOR_MAP_BYTES
 from kmeta.core.text import counted, quoted
 from kmeta.frontends.call import Mismatch, Passed
 
@@ -23,7 +24,7 @@ def mismatches(parameters: Sequence[Parameter], arguments: Sequence[Passed]) -> 
     for parameter, argument in zip(parameters, arguments, strict=True):
         complaints = [(argument, _complaint(argument, *parameter))]
         complaints += [
-            (one, _complaint(one, one.size_bytes, None)) for one in argument.fields or []
+            (field, _complaint(field, field.size_bytes, None)) for field in argument.fields or []
         ]
         for part, complaint in complaints:
             if complaint:
@@ -32,6 +33,9 @@ def mismatches(parameters: Sequence[Parameter], arguments: Sequence[Passed]) -> 
 
 def _complaint(argument: Passed, size_bytes: int | None, kind: str | None) -> str | None:
     takes = f"where the kernel takes {counted(size_bytes or 0, 'byte')}"
+    if argument.tensor_map is not None:
+        fits = size_bytes in (None, TENSOR_MAP_BYTES)
+        return None if fits else f"is a tensor map of {TENSOR_MAP_BYTES} bytes, {takes}"
     if argument.region is not None:
         if kind == "value":
             return "is an array, where the kernel takes a value"
@@ -43,6 +47,8 @@ def _complaint(argument: Passed, size_bytes: int | None, kind: str | None) -> st
             return f"is no array, where the kernel takes a {kind}"
     if size_bytes is None:
         return None
+    if argument.data is not None and len(argument.data) != size_bytes:
+        return f"has {counted(len(argument.data), 'byte')}, {takes}"
     if argument.fields is not None:
         end = max((field.offset_bytes + field.size_bytes for field in argument.fields), default=0)
         return f"has fields up to byte {end}, {takes}" if end > size_bytes else None

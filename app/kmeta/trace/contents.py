@@ -1,5 +1,6 @@
 """What an array holds while a launch runs, and the value that a load from it gives."""
 
+import struct
 from collections.abc import Sequence
 from functools import cached_property
 from math import gcd
@@ -9,11 +10,14 @@ from kmeta.core.limits import MAX_REASONED_VALUES, MAX_TABLE_VALUES
 from kmeta.core.text import quoted
 from kmeta.symbolic.applied import Function
 from kmeta.symbolic.arithmetic import modulus
-from kmeta.symbolic.conditions import equal
+from kmeta.symbolic.conditions import below, equal
 from kmeta.symbolic.machine import limits, shifted
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.tables import Numbers, looked_up
 from kmeta.symbolic.terms import ZERO, Term, Unknown, Variable
+
+# By bits, for `struct`. Narrow words are mostly unsigned, and wide ones signed.
+_WORD_FORMATS = {8: "B", 16: "H", 32: "i", 64: "q"}
 
 
 class Table(Function):
@@ -55,13 +59,15 @@ class Contents:
         value_range: Sequence[int] | None = None,
         *,
         can_be_given: bool = False,
+        remedy: str = "",
     ) -> None:
         self.name, self.layout, self.values, self._range = name, layout, values, value_range
-        self._can_be_given = can_be_given
+        self._can_be_given, self._remedy = can_be_given, remedy
         self.may_change, self.has_been_trusted = False, False
         # Whether a step depends on what the launch itself has put there.
         self.has_been_reloaded = False
         self._unread: dict[int, Unread] = {}
+        self.is_stated = bool(values)
 
     def loaded(self, offset: Term, bits: int, loop_depth: int) -> Term:
         """Right modulo 2**bits. A load from outside the array is a fault of its own."""
@@ -80,25 +86,26 @@ class Contents:
                 return unknown
             starts = self._by_offset[0]
             is_start = equal(looked_up(offset, starts, starts), offset)
-            return select(is_start, self._element(offset), unknown)
+            return select(is_start, self.element(offset), unknown)
         return self._bytes(offset, size_bytes)
 
     def _bytes(self, offset: Term, size_bytes: int) -> Term:
         element_bytes = self.layout.element_size
         first = self.layout.memory.base + self.layout.first_offset
         if size_bytes == element_bytes and not first % element_bytes:
-            return self._element(offset)
+            return self.element(offset)
         # A load is aligned to its size, or is a fault of its own. So each piece is in one element.
         piece_bytes = min(size_bytes, element_bytes, first & -first or size_bytes)
         total = ZERO
         for start in range(0, size_bytes, piece_bytes):
             within = modulus(offset + start, element_bytes)
-            element = self._element(offset + start - within)
+            element = self.element(offset + start - within)
             piece = shifted(element, within * 8, element_bytes * 8, is_left=False, past_width=ZERO)
             total += modulus(piece, 256**piece_bytes) * 256**start
         return total
 
-    def _element(self, offset: Term) -> Term:
+    def element(self, offset: Term) -> Term:
+        """The one that starts there, of an array whose values are given."""
         if self.layout.elements > MAX_REASONED_VALUES:
             return self._table(offset)
         return looked_up(offset, *self._by_offset)
@@ -126,7 +133,7 @@ class Contents:
         if self._range is None or not is_whole:
             can_be_given = self._can_be_given and self.values is None
             wish = "values or a value_range" if is_whole else "values"
-            why = Unknown(source, f"give {name} {wish}" if can_be_given else "")
+            why = Unknown(source, f"give {name} {wish}" if can_be_given else self._remedy)
             return Unread(self.name, why, limits(bits, is_signed=True))
         remedy = f"give the values of {name}"
         if self.layout.elements > MAX_TABLE_VALUES:
@@ -136,3 +143,26 @@ class Contents:
             )
         least, greatest = self._range
         return Unread(self.name, Unknown(source, remedy, self.name), (least, greatest))
+
+
+class KnownBytes(Contents):
+    """A variable whose first bytes are known. It has no type, so each load has its own."""
+
+    def __init__(self, name: str, layout: Layout, data: bytes) -> None:
+        super().__init__(name, layout, remedy=f"give the bytes of {quoted(name)} in symbols")
+        self._data, self._by_bits = data, dict[int, Contents]()
+        self.is_stated = bool(data)
+
+    def loaded(self, offset: Term, bits: int, loop_depth: int) -> Term:
+        unknown, size_bytes = super().loaded(offset, bits, loop_depth), bits // 8
+        count = len(self._data) // size_bytes
+        if self.may_change or not count or bits not in _WORD_FORMATS:
+            return unknown
+        if bits not in self._by_bits:
+            words = struct.unpack_from(f"<{count}{_WORD_FORMATS[bits]}", self._data)
+            layout = Layout(size_bytes, [0], [count], [size_bytes], "last")
+            self._by_bits[bits] = Contents(self.name, layout, words)
+        word = self._by_bits[bits].element(offset)
+        if len(self._data) == self.layout.elements:
+            return word
+        return select(below(offset, count * size_bytes), word, unknown)

@@ -21,7 +21,15 @@ DYNAMIC_SHARED_PATH = "/dynamic_shared_bytes"
 class Region(Origin):
     """The memory of one array, as the variable that its pointers count from."""
 
-    __slots__ = ("alignment_bytes", "contents", "is_read_only", "layout", "path", "space")
+    __slots__ = (
+        "alignment_bytes",
+        "contents",
+        "is_drivers",
+        "is_read_only",
+        "layout",
+        "path",
+        "space",
+    )
 
     def __init__(
         self,
@@ -43,6 +51,8 @@ class Region(Origin):
         super().__init__(0 if layout.is_empty else low, high, why, name=name, sharing="grid")
         self.layout, self.path, self.alignment_bytes = layout, path, alignment_bytes
         self.space, self.is_read_only = space, is_read_only
+        # Whether the driver owns it, and so may have filled it.
+        self.is_drivers = False
         self.contents = contents or Contents(name, layout)
 
     @property

@@ -81,7 +81,10 @@ class Access(Step):
     is_block_scoped: bool = False
     # Whether it may happen at any time until the thread waits for its group.
     is_async: bool = False
+    # It completes at some later time, which an mbarrier or a bulk group reports.
     is_unordered: bool = False
+    # Whether it reaches this region in another block of the cluster. It is unordered too.
+    is_remote: bool = False
     # Whether a warp makes it together, with no telling which lane takes which bytes.
     is_by_warp: bool = False
     # False where the address must be good, and is not used.

@@ -12,7 +12,7 @@ from dataclasses import replace
 from kmeta.analysis.launches.writers import Writer
 from kmeta.prover.prover import Prover
 from kmeta.symbolic import machine
-from kmeta.symbolic.conditions import Condition, all_of, at_most, below, equal, within
+from kmeta.symbolic.conditions import TRUE, Condition, all_of, at_most, below, equal, within
 from kmeta.symbolic.rewriting import Substitution
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.terms import Term, Variable
@@ -68,6 +68,9 @@ def _overwrites(
         distance = distance_bytes(load.region, write.region)
         if not write.is_write or distance is None:
             continue
+        if write.is_remote:
+            # Its guard is that of another block.
+            yield TRUE
         start, phase = other(write.offset) + distance, other(write.moment.phase)
         meets = within(start - load.offset, -other(write.size_bytes) + 1, load.size_bytes - 1)
         lands = other(write.guard) & meets & at_most(phase, load.moment.phase)

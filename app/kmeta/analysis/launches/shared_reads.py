@@ -90,6 +90,10 @@ class _Memory:
         self._table = cache(self._first_writes)
 
     def unwritten_in(self, read: Access) -> Proved | Finding | Undecided:
+        if read.region.is_drivers:
+            return Undecided("is open, as it is the driver's")
+        if any(access.is_remote for access in self._accesses):
+            return Undecided("is open, as other blocks of the cluster reach it")
         facts, has_guessed = self._prover.simple_facts(read.guard), False
         read_here = frozenset().union(*map(_variables_of, (read, *self._writes)))
         blocks = [block for block in _known(self._trace.blocks) if block in read_here]

@@ -18,6 +18,7 @@ from kmeta.core.layout import Layout
 from kmeta.core.model import Flag, Maybe, Model, PerAxis
 
 MEASURED_ON = "sm_90"
+TENSOR_MAP_BYTES = 128
 
 _MOST_AXES = 5
 _MOST_BOX_BYTES = 233_472
@@ -43,6 +44,13 @@ class TensorMap(Model):
     interleave_bytes: Annotated[UInt32, _one_of(0, 16, 32)] = 0
     nan_fill: Flag = Field(default=False, description="Fill what is out of bounds with NaN.")
 
+    def steps_for(self, layout: Layout) -> list[int]:
+        """The element strides. Refuses a view of another rank."""
+        layout.check_length(self.box, "/tensor_map/box")
+        steps = [1] * layout.rank if self.element_strides is None else self.element_strides
+        layout.check_length(steps, "/tensor_map/element_strides")
+        return steps
+
 
 class _Broken(NamedTuple):
     rule: str
@@ -54,9 +62,7 @@ class _Broken(NamedTuple):
 def tensor_map_findings(
     layout: Layout, dtype: str | None, wish: TensorMap, chip: str | None
 ) -> Iterator[Finding]:
-    layout.check_length(wish.box, "/tensor_map/box")
-    steps = [1] * layout.rank if wish.element_strides is None else wish.element_strides
-    layout.check_length(steps, "/tensor_map/element_strides")
+    steps = wish.steps_for(layout)
     for rule, path, message, axis in (
         *_view_rules(layout, wish),
         *_box_rules(layout, wish, steps),

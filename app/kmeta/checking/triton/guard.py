@@ -17,7 +17,7 @@ from kmeta.checking.contents import (
     is_recording_graph,
     with_ranges_for_long_values,
 )
-from kmeta.checking.examiner import Examiner, live_arrays
+from kmeta.checking.examiner import Examiner, live_arrays, readable_among
 from kmeta.checking.report import LaunchReport, conclude
 from kmeta.checking.triton.identities import Identities, QuickSet, quick_identity
 from kmeta.checking.triton.inductor import seeing_generated_launches
@@ -74,7 +74,7 @@ class Guard:
         ):
             self._clean.add(quick_key, given, self._identities.read_floats(bare))
         if needs_contents and not is_recording_graph():
-            launch = self._examiner.informed(bare, sources, self._identities.usage(bare), integers)
+            launch = self._with_contents(bare, sources, integers)
             key, result = self._judged(launch)
         if key not in self._reported:
             self._reported.add(key)
@@ -83,6 +83,15 @@ class Guard:
         if key not in self._warned:
             conclude(LaunchReport([launch], [result]), self._examiner.request.ignore, stacklevel=5)
             self._warned.add(key)
+
+    def _with_contents(self, bare: Launch, sources: Sequence[Any], integers: set[str]) -> Launch:
+        launch, pointees = self._examiner.with_pointers(
+            bare, sources, self._identities.usage(bare), integers
+        )
+        readable = integers | readable_among(pointees)
+        return self._examiner.informed(
+            launch, sources, self._identities.usage(launch), readable, pointees
+        )
 
     def _to_keep(self, launch: Launch) -> Launch:
         """A server makes new tables for every step, and would soon fill the memory with them."""

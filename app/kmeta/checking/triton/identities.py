@@ -15,7 +15,7 @@ from kmeta.checking.triton.tensors import source_of
 from kmeta.core.layout import Layout
 from kmeta.core.memory import BASE_ALIGNMENT_BYTES
 from kmeta.kinds.launch.model import Launch
-from kmeta.kinds.launch.parts import LaunchArgument
+from kmeta.kinds.launch.parts import LaunchArgument, Pointee
 from kmeta.kinds.launch.tracing import Usage, usage_of
 from kmeta.trace.regions import may_share
 
@@ -23,6 +23,8 @@ from kmeta.trace.regions import may_share
 Overlap = tuple[int, int, int]
 # Of some arguments, in the list.
 Places = tuple[int, ...]
+
+_PLACE: dict[str, Any] = {"doc": {"address", "allocation"}}
 
 
 class Identities:
@@ -89,28 +91,37 @@ def _is_float(argument: LaunchArgument) -> bool:
 
 def _floatless(launch: Launch) -> Hashable:
     arguments = launch.arguments or []
-    layouts = {
-        place: argument.doc.lower()
-        for place, argument in enumerate(arguments)
-        if argument.doc is not None
-    }
-    overlaps = tuple(
+    pointees = (entry for argument in arguments for entry in argument.pointers or [] if entry)
+    arrays: list[LaunchArgument | Pointee] = [*arguments, *pointees]
+    layouts = {place: part.doc.lower() for place, part in enumerate(arrays) if part.doc is not None}
+    return launch.code, launch.name, tuple(launch.grid), _sharing(layouts), *map(_placeless, arrays)
+
+
+def _sharing(layouts: dict[int, Layout]) -> frozenset[Overlap]:
+    if all(layout.memory.address is not None for layout in layouts.values()):
+        # A table of addresses may have too many for every pair to be tried.
+        spans = [
+            (view.memory.base + view.begin_offset, view.memory.base + view.end_offset, place)
+            for place, view in layouts.items()
+            if not view.is_empty
+        ]
+        return frozenset(_overlaps(spans))
+    return frozenset(
         (place, other_place, _first_byte(other) - _first_byte(layout))
         for (place, layout), (other_place, other) in combinations(layouts.items(), 2)
         if may_share(layout, other)
     )
-    return launch.code, launch.name, tuple(launch.grid), overlaps, *map(_placeless, arguments)
 
 
 def _first_byte(layout: Layout) -> int:
     return layout.memory.base + layout.first_offset
 
 
-def _placeless(argument: LaunchArgument) -> Hashable:
+def _placeless(argument: LaunchArgument | Pointee) -> Hashable:
     if argument.doc is None:
         return None if _is_float(argument) else repr(argument.value)
     alignment = _first_byte(argument.doc.lower()) % BASE_ALIGNMENT_BYTES
-    text = argument.model_dump_json(exclude={"doc": {"address", "allocation"}})
+    text = argument.model_dump_json(exclude={**_PLACE, "pointers": {"__all__": _PLACE}})
     # A digest, since a key that held a long table would keep it alive.
     return alignment, hashlib.sha256(text.encode()).digest()
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from kmeta.checking.contents import holds_integers, is_readable
-from kmeta.checking.examiner import Examiner, LiveArray, live_arrays
+from kmeta.checking.examiner import Examiner, LiveArray, live_arrays, readable_among
 from kmeta.checking.triton.identities import Identities
 from kmeta.checking.triton.launches import launch_of, sources_of, surviving
 from kmeta.checking.triton.unwritten import Lineage, is_stale, mark_stale
@@ -48,7 +48,11 @@ class Recorder:
             self.launches.append(launch)
 
     def _informed(self, launch: Launch, sources: Sequence[Any], real: list[LiveArray]) -> Launch:
-        usage = self._identities.usage(launch)
+        usage, pointees = self._identities.usage(launch), list[LiveArray]()
+        if usage.has_untraced:
+            readable = self._readable(real)
+            launch, pointees = self._examiner.with_pointers(launch, sources, usage, readable)
+            usage, real = self._identities.usage(launch), real + pointees
         for array in real:
             if array.name in usage.written and is_readable(array.source, array.doc):
                 mark_stale(array.source, array.doc.layout())
@@ -58,15 +62,14 @@ class Recorder:
             for array in real
             if array.name in usage.written
         )
-        integers = [
-            array
-            for array in real
-            if holds_integers(array.doc) and is_readable(array.source, array.doc)
-        ]
+        return self._examiner.informed(launch, sources, usage, self._readable(real), pointees)
+
+    def _readable(self, real: list[LiveArray]) -> set[str]:
+        names = readable_among(real)
+        integers = [array for array in real if array.name in names]
         self._lineage.meet(array.source for array in integers)
-        readable = {
+        return {
             array.name
             for array in integers
             if self._lineage.is_clean(array.source) and not is_stale(array.doc.layout())
         }
-        return self._examiner.informed(launch, sources, usage, readable)

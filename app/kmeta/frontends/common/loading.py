@@ -1,7 +1,7 @@
 """Values that are loaded, and values that are not known."""
 
 from kmeta.symbolic.applied import Applied
-from kmeta.symbolic.conditions import Condition, equal
+from kmeta.symbolic.conditions import Condition, any_of, equal
 from kmeta.symbolic.machine import limits
 from kmeta.symbolic.selection import Cell, select
 from kmeta.symbolic.terms import Term, Unknown, Variable, nodes_under
@@ -32,11 +32,16 @@ def loaded(address: Term, bits: int, loop_depth: int) -> Term:
             return unknown_integer(bits, _LOADED, loop_depth)
         return pointee.region.contents.loaded(pointee.offset, bits, loop_depth)
 
+    def value_among(choices: list[Pointee]) -> Term:
+        """By halves, since a table of addresses gives hundreds."""
+        if len(choices) == 1:
+            return value_at(choices[0])
+        first, second = choices[: len(choices) // 2], choices[len(choices) // 2 :]
+        is_first = any_of(pointee.when for pointee in first)
+        return select(is_first, value_among(first), value_among(second))
+
     choices = list(pointees(address))
-    value = value_at(choices.pop()) if choices else unknown_integer(bits, _LOADED, loop_depth)
-    for pointee in reversed(choices):
-        value = select(pointee.when, value_at(pointee), value)
-    return value
+    return value_among(choices) if choices else unknown_integer(bits, _LOADED, loop_depth)
 
 
 def unknowns_in(*subjects: Cell) -> list[Unknown]:

@@ -5,7 +5,7 @@ except for global memory, which has none. `cvta` adds or takes away the window, 
 is converted twice or never fits no region, or not the instruction.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,12 +16,15 @@ from kmeta.frontends.ptx.instructions import Instruction, address_in, call_parts
 from kmeta.frontends.ptx.state import Thread
 from kmeta.symbolic import machine
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
+from kmeta.symbolic.selection import Origin
 from kmeta.symbolic.terms import Term
 from kmeta.trace.regions import DYNAMIC_SHARED_PATH, Pointee, Region, pointees
-from kmeta.trace.steps import Access
+from kmeta.trace.steps import Access, Demand
 
 SPACES = ("global", "shared", "local", "const", "param")
 
+# By a generic address.
+_REACHING_OTHER_BLOCKS = ("ld", "st", "atom", "red")
 # Compilers wrap on purpose, so a wrap is a mistake only in an array that 32 bits cannot span.
 _LEAST_WRAPPING_BYTES = 1 << 31
 _REMEDIES = {
@@ -39,6 +42,8 @@ class Address(NamedTuple):
     bits: int = 64
     # None for a generic address.
     space: str | None = None
+    # Whether the instruction can reach the shared memory of another block through it.
+    spans_cluster: bool = False
 
 
 def spaces_of(instruction: Instruction) -> list[str]:
@@ -56,11 +61,13 @@ def address_of(instruction: Instruction, thread: Thread, operand: str, place: in
     if thread.flow.body.bits_of(base) is None:
         # A variable's name stands for its address in whatever space the instruction uses.
         term = term if space else symbols.as_generic(term)
-    is_bare = not any(isinstance(variable, Region) for variable in term.variables)
+    is_bare = not any(isinstance(variable, Origin) for variable in term.variables)
     if space == "shared" and is_bare and not symbols.names_shared_memory:
         # Halide names no array, and counts from 0.
         term += symbols.dynamic_shared("dynamic shared memory").pointer
-    return Address(term, bits, space)
+    named = [word for word in instruction.opcode.split(".") if word.partition("::")[0] in SPACES]
+    is_generic = space is None and instruction.name in _REACHING_OTHER_BLOCKS
+    return Address(term, bits, space, is_generic or named[place : place + 1] == ["shared::cluster"])
 
 
 def touch(
@@ -74,11 +81,15 @@ def touch(
     when: Condition = TRUE,
     reaches: Container[str] = SPACES,
     moves_data: bool = True,
+    demands: Sequence[Demand] = (),
+    is_unordered: bool = False,
+    is_atomic: bool = False,
+    remedy: str = "",
 ) -> None:
     """Notes the access. `reaches` are the spaces in which the instruction is defined."""
     if thread.steps is None:
         return
-    term, bits, space = Address(address) if isinstance(address, Term) else address
+    term, bits, space, spans_cluster = Address(address) if isinstance(address, Term) else address
     for pointee in pointees(term):
         here, region = when & pointee.when, pointee.region
         if region is None:
@@ -89,6 +100,11 @@ def touch(
             complaint = f"{bits} bits cannot hold an address of {quoted(region.name)}"
         if complaint:
             thread.doubt(instruction, complaint, here, is_write=is_write)
+            continue
+        own = thread.walk.symbols.own_arrays.get(region, region)
+        if own is not region and not spans_cluster:
+            reason = f"it cannot reach {quoted(region.name)} of another block"
+            thread.doubt(instruction, reason, here, is_write=is_write)
             continue
         offset, layout = machine.wrapped(pointee.offset, bits, is_signed=True), region.layout
         is_within = offset.is_fixed and 0 <= offset.low <= layout.elements - size_bytes.high
@@ -104,12 +120,13 @@ def touch(
             thread.path & here,
             thread.trips,
             is_write=is_write,
-            region=region,
+            region=own,
             offset=offset,
             size_bytes=size_bytes,
             alignment_bytes=alignment_bytes,
-            is_atomic=_is_atomic(instruction),
-            is_update=_is_atomic(instruction)
+            demands=[demand._replace(guard=demand.guard & pointee.when) for demand in demands],
+            is_atomic=is_atomic or _is_atomic(instruction),
+            is_update=(is_atomic or _is_atomic(instruction))
             and instruction.name != "st"
             and "exch" not in instruction.words,
             is_block_scoped=not instruction.words.isdisjoint(("cta", "cluster")),
@@ -118,9 +135,11 @@ def touch(
             is_by_warp=instruction.name == "wmma",
             moves_data=moves_data,
             uniform_value=partial(thread.flow.uniform_values.stored_by, instruction),
+            is_unordered=is_unordered or own is not region,
+            is_remote=own is not region or (is_write and "multicast::cluster" in instruction.words),
             wraps=wraps,
             meant_offset=meant,
-            remedy=_DYNAMIC_REMEDY if is_dynamic else _REMEDIES[layout.memory.space],
+            remedy=remedy or (_DYNAMIC_REMEDY if is_dynamic else _REMEDIES[layout.memory.space]),
         )
         thread.note(access)
 

@@ -12,12 +12,21 @@ from kmeta.frontends.common.blocks import Block
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.common.registers import Registers
 from kmeta.frontends.common.walking import Walker
-from kmeta.frontends.ptx import float_opcodes, floats, integers, memory, printing
+from kmeta.frontends.ptx import (
+    bulk,
+    clusters,
+    float_opcodes,
+    floats,
+    integers,
+    memory,
+    printing,
+    tensor_copies,
+)
 from kmeta.frontends.ptx.flow import aborts, may_touch_memory
 from kmeta.frontends.ptx.instructions import Instruction, call_parts
 from kmeta.frontends.ptx.opcodes import effect_of
 from kmeta.frontends.ptx.ordering import follow_order
-from kmeta.frontends.ptx.state import Results, Thread
+from kmeta.frontends.ptx.state import Handler, Results, Thread
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition
 from kmeta.symbolic.selection import chosen
 from kmeta.symbolic.terms import TooDeepError
@@ -86,13 +95,23 @@ def _results(instruction: Instruction, thread: Thread) -> Results:
         return _call(instruction, thread)
     if may_touch_memory(instruction):
         is_listed = effect_of(instruction) is not Effect.UNKNOWN and instruction.has_address
-        handler = memory.HANDLERS.get(instruction.name) if is_listed else None
+        handler = _memory_handler(instruction) if is_listed else None
         return (handler or memory.unknown_access)(instruction, thread)
+    if instruction.name == "mapa":
+        return clusters.map_address(instruction, thread)
     if integers.is_followed(instruction):
         return integers.HANDLERS[instruction.name](instruction, thread)
     if float_opcodes.is_followed(instruction):
         return floats.results_of(instruction, thread)
     return thread.unknown_results(instruction)
+
+
+def _memory_handler(instruction: Instruction) -> Handler | None:
+    return (
+        tensor_copies.handler_of(instruction)
+        or bulk.handler_of(instruction)
+        or memory.HANDLERS.get(instruction.name)
+    )
 
 
 def _call(call: Instruction, thread: Thread) -> Results:

@@ -56,7 +56,7 @@ class PtxFlow(Flow[Instruction]):
         if instruction.name == "call":
             return self._registers_of(call_parts(instruction)[2])
         if instruction.has_address:
-            is_sized = instruction.name in ("cp", "wmma")
+            is_sized = instruction.name in ("cp", "wmma") or "bulk" in instruction.words
             is_elsewhere = instruction.words & {"global", "local"}
             if self.is_thorough and instruction.name == "st" and not is_elsewhere:
                 return instruction.sources

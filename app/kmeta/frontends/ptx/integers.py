@@ -221,6 +221,7 @@ def _test_space(instruction: Instruction, thread: Thread) -> Results:
         if (
             region is None
             or (region.space in ("param", "const") and [region.space] != spaces)
+            or region in thread.walk.symbols.own_arrays
             or is_through_window == (region.space == "global")
         ):
             holds.append(when & unknown_condition(thread.why(instruction), thread.walk.loop_depth))

@@ -23,6 +23,7 @@ from kmeta.frontends.ptx.shared_memory import shared_memory_of
 from kmeta.frontends.ptx.sites import Sites
 from kmeta.frontends.ptx.state import PtxWalk, Thread
 from kmeta.frontends.ptx.symbols import Symbols
+from kmeta.frontends.ptx.variables import symbol_mismatches
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import FALSE, TRUE
 from kmeta.trace.steps import Moment, Step, Trace, unfollowed
@@ -73,6 +74,7 @@ class PtxCode(Code):
             (item.size_bytes, "value" if item.type_letter == "f" else None) for item in declared
         ]
         yield from passing.mismatches(kinds, arguments)
+        yield from symbol_mismatches(call.symbols, self._module.variables)
         if len(declared) == len(arguments):
             for parameter, argument in zip(declared, arguments, strict=True):
                 if complaint := _complaint(parameter, argument):

@@ -62,7 +62,7 @@ def _is_stated(address: Term, thread: Thread) -> bool:
     """Whether the launch may say what lies there."""
     regions = (pointee.region for pointee in pointees(address) if pointee.region)
     parameters = thread.walk.symbols.parameters
-    return any(region in parameters or region.contents.values for region in regions)
+    return any(region in parameters or region.contents.is_stated for region in regions)
 
 
 def _value(load: Instruction, thread: Thread, address: Term, bits: int) -> Term:
@@ -81,7 +81,7 @@ def _write(write: Instruction, thread: Thread) -> Results:
     """A store, an atomic, or an operation on a barrier in memory."""
     addresses = [operand for operand in write.operands if operand.startswith("[")]
     skips_some = write.name == "st" and "_" in items_in(write.operands[-1])
-    if len(addresses) != 1 or "bulk" in write.words or skips_some:
+    if len(addresses) != 1 or write.words & {"bulk", "async"} or skips_some:
         return unknown_access(write, thread)
     size_bytes = 8 if "mbarrier" in write.opcode else _size_bytes(write)
     address, reaches = address_of(write, thread, addresses[0]), _reach_of(write)

@@ -115,12 +115,16 @@ def _note_wait(
 
 
 def _note_transfers(move: Instruction, thread: Thread, results: Results) -> None:
+    if move.words & {"bulk", "async"}:
+        return
     is_write, bits = move.name == "st", move.type_at().bits
     if thread.steps is None or bits < 8 or len(move.operands) < 2 or not move.has_address:
         return
     address = address_of(move, thread, move.operands[not is_write]).term
     for when, region, offset, _ in pointees(address):
         if when is not TRUE or region is None or region.space != "shared":
+            continue
+        if region in thread.walk.symbols.own_arrays:
             continue
         for place, item in enumerate(items_in(move.operands[is_write])):
             if is_write:

@@ -68,6 +68,8 @@ def _complaint(argument: Passed, group: Sequence[Parameter]) -> str | None:
     first = group[0]
     if argument.fields is not None:
         return "is a struct, which Triton does not take"
+    if argument.tensor_map is not None:
+        return "has a tensor_map, which only PTX takes; give it a descriptor"
     if argument.region is None:
         return _number_complaint(argument.value, first)
     if first.type.kind not in ("pointer", "descriptor"):

@@ -2,24 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from kmeta.frontends.common.boxes import BoxCopy, piece_demand
 from kmeta.frontends.ttir.integers import signed
 from kmeta.frontends.ttir.memory import note_access, writes
 from kmeta.frontends.ttir.scope import Handler, Scope
 from kmeta.frontends.ttir.syntax import VALUE, Op
 from kmeta.frontends.ttir.types import INT32, INT64, Type
 from kmeta.frontends.ttir.values import Descriptor, Lane, Tensor, Value
-from kmeta.symbolic.arithmetic import modulus, product
-from kmeta.symbolic.conditions import Condition, all_of, any_of, below, equal, within
+from kmeta.symbolic.conditions import Condition, any_of, below, equal, within
 from kmeta.symbolic.terms import ONE, Term
 from kmeta.trace.steps import Demand
 
-# The engine moves whole pieces, and drops the low bits of a base or a stride.
-_PIECE_BYTES = 16
 _MOST_STRIDE_BYTES = (1 << 40) - 1
-_REMEDY = "give the descriptor the tensor's real shape and strides"
-_STORE_REMEDY = (
-    f"{_REMEDY}, with rows that are a multiple of {_PIECE_BYTES} bytes, as it writes whole pieces"
-)
 
 
 def _make(op: Op, scope: Scope) -> list[Value]:
@@ -74,26 +68,16 @@ class _Copy:
         self._strides = [signed(stride.at(), 64) * element_bytes for stride in descriptor.strides]
 
     def note(self, lane: Lane, starts: Sequence[Term], indices: Sequence[Term]) -> None:
-        op, scope, is_write = self._op, self._scope, writes(self._op)
-        address = sum(map(product, indices, self._strides), self._base)
-        described = reached = self._inside(indices, self._shape)
-        if is_write:
-            row = self._shape[-1]
-            padded_row = row + modulus(-row, max(_PIECE_BYTES // self._element_bytes, 1))
-            reached = self._inside(indices, [*self._shape[:-1], padded_row])
+        op, scope, size_bytes = self._op, self._scope, self._element_bytes
+        copy = BoxCopy(self._shape, size_bytes, indices, is_write=writes(op))
+        address, remedy = copy.address(self._base, self._strides), copy.remedy("descriptor")
         doubts = {
             "its descriptor's last stride is not 1, or it has an extent or a stride that the "
             "hardware cannot hold": self._is_malformed(),
-            f"a store writes whole pieces of {_PIECE_BYTES} bytes, and so past the end of the "
-            "descriptor's rows": reached & ~described,
+            **copy.doubts("descriptor"),
         }
-        remedy = _REMEDY if reached is described else _STORE_REMEDY
-        demands = list(self._demands(starts, is_write))
-        note_access(op, scope, lane, address, reached, self._element_bytes, remedy, doubts, demands)
-
-    @staticmethod
-    def _inside(indices: Sequence[Term], shape: Sequence[Term]) -> Condition:
-        return all_of(within(at, 0, extent - 1) for at, extent in zip(indices, shape, strict=True))
+        demands = [*self._demands(), *copy.demands(starts, scope.path)]
+        note_access(op, scope, lane, address, copy.is_reached, size_bytes, remedy, doubts, demands)
 
     def _outer_strides(self) -> Iterator[tuple[int, Condition, Term]]:
         """Each with its axis, and whether it is ever stepped."""
@@ -108,21 +92,13 @@ class _Copy:
             | (below(ONE, self._shape[-1]) & ~equal(self._strides[-1], self._element_bytes))
         )
 
-    def _demands(self, starts: Sequence[Term], is_write: bool) -> Iterator[Demand]:
+    def _demands(self) -> Iterator[Demand]:
+        """The engine drops the low bits of a base or a stride."""
         path = self._scope.path
-
-        def multiple(subject: str, value: Term, when: Condition = path) -> Demand:
-            return Demand(when, ~equal(modulus(value, _PIECE_BYTES), 0), subject, _PIECE_BYTES)
-
-        yield multiple("its descriptor's base", self._base)
+        yield piece_demand(path, "its descriptor's base", self._base)
         for axis, is_used, stride in self._outer_strides():
-            yield multiple(
-                f"its descriptor's stride of axis {axis}, in bytes,", stride, path & is_used
-            )
-        yield multiple("its box's last offset, in bytes,", starts[-1] * self._element_bytes)
-        if is_write:
-            complaint = "its box starts at a negative offset, which only a load may; clamp it"
-            yield Demand(path, any_of(below(start, 0) for start in starts), complaint)
+            subject = f"its descriptor's stride of axis {axis}, in bytes,"
+            yield piece_demand(path & is_used, subject, stride)
 
 
 _ACCESSES = ("load", "store", "reduce", "gather", "scatter")

@@ -49,7 +49,11 @@ class TritonCode(Code):
         return binding.by_name(self._parameters, arguments) or arguments
 
     def mismatches(self, call: Call) -> Iterator[Mismatch]:
-        return binding.mismatches(self._parameters, call.arguments)
+        yield from binding.mismatches(self._parameters, call.arguments)
+        for symbol in call.symbols:
+            yield Mismatch(
+                symbol.path, "Triton IR has no variables for symbols to set", symbol.name
+            )
 
     def translate(self, call: Call, prover: Prover) -> Trace:
         programs, steps = block_numbers(call.grid, "program"), list[Step]()

@@ -4,10 +4,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, Discriminator, Field
 
-from kmeta.core.errors import malformed
 from kmeta.core.integers import UInt8, UInt32, UInt64
 from kmeta.core.limits import MAX_BLOB_BYTES, MAX_BLOB_RECORDS
-from kmeta.core.model import Flag, Maybe, Model, at_most
+from kmeta.core.model import Flag, Maybe, Model, at_most, plain_hex
 from kmeta.core.validation import branch, tagged
 from kmeta.kinds.beignet.image_set import ImageSet
 
@@ -15,15 +14,8 @@ T = TypeVar("T")
 Records = Annotated[list[T], at_most(MAX_BLOB_RECORDS)]
 
 
-def _plain_hex(digits: str) -> str:
-    try:
-        return bytes.fromhex(digits).hex()
-    except ValueError:
-        raise malformed("bytes are written as pairs of hexadecimal digits") from None
-
-
 HexBytes = Annotated[
-    str, Field(strict=True, max_length=3 * MAX_BLOB_BYTES), AfterValidator(_plain_hex)
+    str, Field(strict=True, max_length=3 * MAX_BLOB_BYTES), AfterValidator(plain_hex)
 ]
 
 

@@ -1,6 +1,6 @@
 """What a launch states. Its rules read this, and `Launch` adds the rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -10,7 +10,9 @@ from kmeta.core.integers import UInt64
 from kmeta.core.limits import MAX_ARGUMENTS, MAX_CODE_CHARS, MAX_DOCUMENT_BODY_BYTES
 from kmeta.core.model import AnyCase, Flag, Maybe, Text, at_most
 from kmeta.kinds.launch.numbers import is_number
-from kmeta.kinds.launch.parts import LaunchArgument, Passable, as_argument
+from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, as_argument
+from kmeta.kinds.launch.pointees import NamedPart, pointees_of
+from kmeta.kinds.launch.repeats import with_repeats_named
 from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.kinds.names import check_unique
 from kmeta.kinds.with_arguments import NamedArgument, WithArguments
@@ -54,6 +56,9 @@ class LaunchFields(WithArguments):
         default=None,
         description="In the order of the code's parameters, or with exactly their names.",
     )
+    symbols: Maybe[Annotated[list[LaunchSymbol], at_most(MAX_ARGUMENTS)]] = Field(
+        default=None, description="What __constant__ and __device__ variables hold."
+    )
 
     @property
     def has_code(self) -> bool:
@@ -85,9 +90,13 @@ class LaunchFields(WithArguments):
             for place, (argument, known) in enumerate(zip(arguments, from_code, strict=True))
         ]
 
-    def parts(self) -> Iterator[tuple[str, str, Passable]]:
-        """Each argument and each field of one, with its name and its path."""
-        named = zip(self.argument_names(), self.arguments or [], strict=True)
+    def parts(self) -> Iterator[NamedPart]:
+        """Each argument, each field of one, and then each array that only a table points to."""
+        passed = list(self.passed_parts(self.argument_names()))
+        return iter(passed + pointees_of(passed).parts)
+
+    def passed_parts(self, argument_names: Sequence[str]) -> Iterator[NamedPart]:
+        named = zip(argument_names, self.arguments or [], strict=True)
         for place, (name, argument) in enumerate(named):
             yield name, f"/arguments/{place}", argument
             arrays = sum(field.doc is not None for field in argument.fields or [])
@@ -97,12 +106,16 @@ class LaunchFields(WithArguments):
                 yield field.name or (name if is_only_array else f"{name}.{number}"), path, field
 
     def model_post_init(self, _: object, /) -> None:
-        arguments = enumerate(self.arguments or [])
-        check_unique([item.name or f"arg{place}" for place, item in arguments], "/arguments")
+        if self.arguments:
+            names = [item.name or f"arg{place}" for place, item in enumerate(self.arguments)]
+            check_unique(names, "/arguments")
+            self._normalise(arguments=with_repeats_named(self.arguments, self.arguments))
+            # It refuses one name for two arrays.
+            pointees_of(list(self.passed_parts(names)))
 
     def named_arguments(self) -> Iterator[NamedArgument]:
         for name, path, part in self.parts():
-            if getattr(part, "fields", None) is None:
+            if not (isinstance(part, LaunchArgument) and part.is_struct):
                 yield NamedArgument(name, path, part.doc)
 
     def title(self) -> str:

@@ -1,14 +1,17 @@
 """From a launch to the call that a front end takes."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.frontends.call import Call, Code, HostDescriptor, Passed, Triple
+from kmeta.frontends.call import Call, Code, HostDescriptor, Passed, Symbol, Triple
 from kmeta.kinds.launch.fields import LaunchFields
-from kmeta.kinds.launch.parts import LaunchArgument, Passable, StructField
+from kmeta.kinds.launch.parts import LaunchArgument, Part, Passable, StructField
+from kmeta.kinds.launch.pointees import NamedPart, pointees_of
 from kmeta.kinds.module.parts import CompiledKernel
+from kmeta.symbolic.terms import ZERO
 from kmeta.trace.contents import Contents
+from kmeta.trace.pointer_tables import PointerTable
 from kmeta.trace.regions import Region
 
 _SPACES = {"global": "global", "local": "shared", "private": "local"}
@@ -40,16 +43,22 @@ def running_block(launch: LaunchFields, kernel: CompiledKernel) -> Triple | None
 
 def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
     """Each view must make sense."""
+    parts = list(launch.passed_parts(launch.argument_names()))
+    pointees = pointees_of(parts)
+    regions = _regions([*parts, *pointees.parts], pointees.paths)
     arguments: list[Passed] = []
     fields: list[Passed] = []
-    for name, path, part in launch.parts():
+    for name, path, part in parts:
+        assert isinstance(part, Passable)
+        passed = _passed(name, path, part, regions.get(path))
         if isinstance(part, StructField):
-            fields.append(_passed(name, path, part, offset_bytes=part.offset, size_bytes=part.size))
+            fields.append(replace(passed, offset_bytes=part.offset, size_bytes=part.size))
         elif isinstance(part, LaunchArgument):
             fields, described = [], part.descriptor
-            descriptor = described and HostDescriptor(described.shape, described.strides)
-            members = None if part.fields is None else fields
-            arguments.append(_passed(name, path, part, descriptor=descriptor, fields=members))
+            descriptor = HostDescriptor(described.shape, described.strides) if described else None
+            members = fields if part.is_struct else None
+            data = None if part.bytes is None else bytes.fromhex(part.bytes)
+            arguments.append(replace(passed, descriptor=descriptor, fields=members, data=data))
     given = launch.cluster if launch.cluster and all(launch.cluster) else None
     grid, cluster = triple(launch.grid), triple(kernel.cluster or given or [1])
     if kernel.grid_in_clusters:
@@ -57,17 +66,40 @@ def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
     dynamic_bytes = launch.dynamic_shared_bytes or kernel.dynamic_shared_bytes or 0
     code = launch.parsed_code()
     in_order = arguments if code is None else code.in_order(arguments)
-    return Call(in_order, grid, running_block(launch, kernel), cluster, dynamic_bytes)
+    symbols = [
+        Symbol(symbol.name, f"/symbols/{place}", bytes.fromhex(symbol.bytes))
+        for place, symbol in enumerate(launch.symbols or [])
+    ]
+    pointed_to = [regions[path] for _, path, _ in pointees.parts]
+    block = running_block(launch, kernel)
+    return Call(in_order, grid, block, cluster, dynamic_bytes, pointed_to, symbols)
 
 
-def _passed(name: str, path: str, part: Passable, **more: Any) -> Passed:
-    if part.doc is None:
-        value = float(part.value) if isinstance(part.value, str) else part.value
-        return Passed(name, path, value, **more)
+def _regions(
+    parts: Sequence[NamedPart], pointee_paths: Mapping[str, Sequence[str | None]]
+) -> dict[str, Region]:
+    """By path."""
+    regions = {path: _region(name, path, part) for name, path, part in parts if part.doc}
+    for name, path, part in parts:
+        if isinstance(part, Passable) and part.pointers:
+            pointers = [
+                regions[target].pointer + entry.pointer_offset if entry and target else ZERO
+                for entry, target in zip(part.pointers, pointee_paths[path], strict=True)
+            ]
+            regions[path].contents = PointerTable(name, regions[path].layout, pointers)
+    return regions
+
+
+def _region(name: str, path: str, part: Part) -> Region:
+    assert part.doc is not None
     layout = part.doc.layout()
     holds_integers = not any(
         word in (part.doc.element_dtype or "") for word in ("float", "complex")
     )
     contents = Contents(name, layout, part.values, part.value_range, can_be_given=holds_integers)
-    region = Region(name, layout, path=path, contents=contents, space=_SPACES[layout.memory.space])
-    return Passed(name, path, None, region, part.pointer_offset, **more)
+    return Region(name, layout, path=path, contents=contents, space=_SPACES[layout.memory.space])
+
+
+def _passed(name: str, path: str, part: Passable, region: Region | None) -> Passed:
+    value = float(part.value) if isinstance(part.value, str) else part.value
+    return Passed(name, path, value, region, part.pointer_offset, tensor_map=part.tensor_map)

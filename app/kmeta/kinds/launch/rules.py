@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kmeta.analysis.launches.bounds import check_bounds
 from kmeta.analysis.launches.verdicts import AccessVerdict, Checks, Outcome
+from kmeta.analysis.layouts.tensor_map import tensor_map_findings
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
 from kmeta.frontends import passing
@@ -14,6 +15,7 @@ from kmeta.kinds.launch.codes import finding
 from kmeta.kinds.launch.fields import LaunchFields
 from kmeta.kinds.launch.limits import LaunchShape, check_limits
 from kmeta.kinds.launch.lowering import compiled_kernel, lowered
+from kmeta.kinds.launch.parts import Passable
 from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.prover.prover import Prover
 
@@ -59,6 +61,11 @@ def _document_findings(launch: LaunchFields, target: Target) -> Iterator[Finding
         if part.doc is not None:
             found = part.doc.findings_in_use(target, may_be_written=False, is_reached_whole=False)
             yield from (fault.moved(f"{path}/doc") for fault in found)
+            if isinstance(part, Passable) and part.tensor_map is not None:
+                chip = target.device.architecture if target.device else None
+                layout, dtype = part.doc.lower(), part.doc.element_dtype
+                found = tensor_map_findings(layout, dtype, part.tensor_map, chip)
+                yield from (fault.under(path) for fault in found)
 
 
 def _on_code(

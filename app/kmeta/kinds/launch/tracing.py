@@ -68,13 +68,16 @@ class Usage(NamedTuple):
     written: set[str]
     # The floats that cannot change a verdict, as long as all else stays as it is.
     unread_floats: frozenset[str] = frozenset()
+    # Whether some pointer leads to no argument, as one from a table of addresses does.
+    has_untraced: bool = False
 
 
 def usage_of(launch: LaunchFields) -> Usage:
     names = {name for name, _, part in launch.parts() if part.doc is not None}
     if (trace := trace_of(launch)) is None:
         return Usage(names, names)
-    usage = Usage(set(), set(), trace.unread_floats)
+    has_untraced = any(step.region is None for step in trace.steps_of(Doubt))
+    usage = Usage(set(), set(), trace.unread_floats, has_untraced)
     for step in trace.steps:
         if isinstance(step, Access | Doubt):
             reached = names if step.region is None else {step.region.name}

@@ -72,6 +72,11 @@ class _Search:
                 self.doubts.append(
                     f"{names} share an allocation, and how they overlap is not known"
                 )
+            elif first.is_remote or second.is_remote:
+                self.doubts.append(
+                    f"{wording.place_of(first)}whether the accesses of {quoted(first.region.name)} "
+                    "race is open, as kmeta does not follow the order of a cluster's blocks"
+                )
             elif not _store_one_value(first, second):
                 self._try(Pair(first, second, distance, self._prover))
 
