@@ -28,7 +28,14 @@ def _likeness(access: Access) -> object:
     place = access.site.file, access.site.line, access.guard, tuple(access.trips), access.moment
     reach = access.region, access.offset.parts, access.size_bytes, access.alignment_bytes
     manner = access.is_atomic, access.is_update, access.is_block_scoped, access.is_by_warp
-    return place, reach, manner, access.moves_data, access.is_remote, access.is_write and (access.uniform_value(),)
+    return (
+        place,
+        reach,
+        manner,
+        access.moves_data,
+        access.is_remote,
+        access.is_write and (access.uniform_value(),),
+    )
 
 
 def _merged(family: list[Step]) -> Iterator[Step]:

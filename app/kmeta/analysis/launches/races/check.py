@@ -59,7 +59,7 @@ class _Search:
         self._trace, self._prover, self._relations = trace, prover, Relations(trace)
         self._places = {step: place for place, step in enumerate(trace.steps)}
         self._waits = [wait for wait in trace.steps_of(Wait) if wait.is_heeded()]
-        self.races: dict[frozenset[object], Race] = {}
+        self.races: dict[object, Race] = {}
         self.doubts: list[str] = []
 
     def try_all(self) -> None:
@@ -100,7 +100,10 @@ class _Search:
         first, second = pair.first, pair.second
         lines = frozenset((access.site.file, access.site.line) for access in (first, second))
         for relation in self._relations.between(first, second):
-            code, known = _code_of(first, second, relation), self.races.get(lines)
+            code = _code_of(first, second, relation)
+            # In Triton, a write_race is reported whatever else races, as callers may look for it.
+            key = lines, code == "write_race" and not self._trace.threads
+            known = self.races.get(key)
             if known is not None and _GRAVITY.index(known.code) >= _GRAVITY.index(code):
                 continue
             excuse = self._excuse(first, second, relation)
@@ -110,7 +113,7 @@ class _Search:
             answer = pair.find(relation)
             if isinstance(answer, Witness) and not excuse:
                 in_order = answer.shows(self._relations.in_order(first, second, relation.twin))
-                self.races[lines] = Race(code, pair, relation, answer, in_order)
+                self.races[key] = Race(code, pair, relation, answer, in_order)
             elif not isinstance(answer, Proved):
                 reason = answer.reason if isinstance(answer, Undecided) else f"is open, as {excuse}"
                 self.doubts.append(
