@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from pathlib import PurePath
+from os.path import basename
 from typing import NamedTuple
 
 from kmeta.core.errors import KmetaError
@@ -71,11 +71,9 @@ class Op:
     @property
     def where(self) -> str:
         number, file, line = self.site
-        return (
-            f"line {number} of the IR"
-            if line is None
-            else f"line {line} of {PurePath(file or '').name}"
-        )
+        if line is None:
+            return f"line {number} of the IR"
+        return f"line {line} of {basename(file or '')}"
 
 
 def split_outside_brackets(text: str, *separators: str) -> list[str]:
