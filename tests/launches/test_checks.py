@@ -138,8 +138,8 @@ except kmeta.KmetaError as refusal:
 @pytest.mark.parametrize(
     ("module", "lie"),
     [
-        ("search", "search._solved = lambda _: search.Found({})"),
-        ("prover", "prover.Prover._reasoned = lambda self, *_: self._witness({})"),
+        ("search", "search._without_solver = lambda _: search.Found({})"),
+        ("prover", "prover.Prover._answered = lambda self, *_: self._witness({})"),
     ],
 )
 def test_a_wrong_witness_is_refused_even_without_asserts(module, lie):

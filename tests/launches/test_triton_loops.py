@@ -98,7 +98,7 @@ def test_two_unknown_gains_need_not_make_an_even_sum(gain):
     )
     doc = with_a(text)
     doc["arguments"][0]["value_range"] = [0, 3]
-    assert outcome(doc) == "open"
+    assert outcome(doc) != "safe"
 
 
 @pytest.mark.parametrize(

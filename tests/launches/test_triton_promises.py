@@ -89,7 +89,9 @@ def test_a_pointer_with_free_top_bits_does_not_make_code_dead():
 @pytest.mark.parametrize(
     ("n", "step", "is_safe"), [(2**30, 2**29, True), (2**31 - 1, 2**30 + 1, False), (5, 0, False)]
 )
-def test_a_counter_that_wraps_makes_more_trips(n, step, is_safe):
+def test_a_counter_that_wraps_makes_more_trips(n, step, is_safe, monkeypatch):
+    # Running such a loop takes all the time that it is given.
+    monkeypatch.setattr("kmeta.kinds.launch.checks.LAUNCH_SECONDS", 0.5)
     assert (outcome(launch_of(traps.wrapping_counter, i32(3), n, step)) == "safe") == is_safe
 
 
