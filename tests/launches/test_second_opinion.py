@@ -9,8 +9,9 @@ import z3
 import kmeta
 from kmeta.prover.answers import Proved, Witness
 from kmeta.prover.prover import Prover
+from kmeta.symbolic.applied import Applied
 from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
-from kmeta.symbolic.terms import Atom, Variable
+from kmeta.symbolic.terms import Atom, Variable, nodes_under
 from tests.support.cases import CASES, SAMPLES
 from tests.support.cuda_launches import recorded_launches
 from tests.support.z3_terms import Translation
@@ -67,8 +68,13 @@ def opinion(question, answer, translation):
         holds = z3.Not(holds)
     solver.add(holds)
     verdict = {"unsat": "agreed", "sat": "disagreed", "unknown": "undecided"}[str(solver.check())]
-    is_run = isinstance(answer, Witness) and not all(part.is_transparent for part in question)
+    is_run = isinstance(answer, Witness) and any(map(can_be_run, nodes_under(*question)))
     return "running" if verdict == "disagreed" and is_run else verdict
+
+
+def can_be_run(node):
+    """A witness may rest on the result of such a function, of which z3 knows only the range."""
+    return isinstance(node, Applied) and node.function.can_be_run
 
 
 def test_z3_disagrees_with_no_answer():
@@ -80,7 +86,7 @@ def test_z3_disagrees_with_no_answer():
             assert verdict != "disagreed", (doc.get("name"), question)
             tally[verdict] += 1
     print(dict(tally))
-    assert tally["agreed"] > max(500, 50 * tally["undecided"])
+    assert tally["agreed"] > max(1000, 50 * tally["undecided"])
 
 
 def test_z3_would_disagree_with_a_wrong_answer():

@@ -2,6 +2,7 @@
 
 import z3
 
+from kmeta.frontends.common.carried import Placeholder
 from kmeta.symbolic.applied import Applied
 from kmeta.symbolic.arithmetic import Floor, Modulus, Product, Quotient, Remainder
 from kmeta.symbolic.bits import Bitwise
@@ -38,6 +39,7 @@ _BOUNDED = None
 # Every divisor is positive, and z3 then rounds down.
 _MEANINGS = {
     Variable: _BOUNDED,
+    Placeholder: _BOUNDED,
     Region: _BOUNDED,
     Window: _BOUNDED,
     Applied: _BOUNDED,
