@@ -2,6 +2,12 @@
 
 import pytest
 
+from kmeta.frontends.common.invariants import invariants_of
+from kmeta.prover.prover import Prover
+from kmeta.symbolic.arithmetic import modulus
+from kmeta.symbolic.conditions import TRUE
+from kmeta.symbolic.terms import ZERO, Unknown, Variable
+from kmeta.trace.recurrences import Update
 from tests.support.helpers import array
 from tests.support.snippets import (
     STORE_AT_R,
@@ -99,3 +105,14 @@ def triton_search(keys, end):
 @pytest.mark.parametrize(("end", "expected"), [(1000, "safe"), (1001, "open")])
 def test_a_binary_search_over_unknown_keys_stays_between_its_ends(search, end, expected):
     assert outcome(search(1000, end)) == expected
+
+
+def test_an_invariant_falls_with_the_guess_that_it_leaned_on():
+    """The follower is at most 0 only for as long as the leader is taken to be."""
+    follower, leader = (Variable(-99, 99, Unknown("a carried value")) for _ in range(2))
+    updates = [
+        Update(follower, ZERO, leader.term),
+        Update(leader, ZERO, modulus(leader.term + 7, 50)),
+    ]
+    found = invariants_of(updates, TRUE, TRUE, Prover(), relates=False)
+    assert all(low == 0 and high >= 49 for low, high in found.ranges)

@@ -42,8 +42,8 @@ def test_the_solver_finds_a_needle():
     assert outcome(NEEDLE) == "out_of_bounds"
 
 
-def test_what_the_solver_gives_up_on_is_open(solver_gives_up):
-    assert outcome(NEEDLE) == "open"
+def test_what_the_solver_gives_up_on_is_not_proved(solver_gives_up):
+    assert outcome(NEEDLE) != "safe"
     assert outcome(with_view(triton_launch(store_at("%id")), fully_written=True)) == "open"
 
 

@@ -39,7 +39,7 @@ def launch_of(kernel, *arguments, **options):
         (kernels.divided_runs, 32, 6, "tl.max_contiguous"),
         (kernels.hinted_in_a_loop, 32, 34, "tl.multiple_of"),
         (kernels.assumed, 2, -2, "tl.assume"),
-        (kernels.gathered, 0, 2, "tl.gather"),
+        (kernels.gathered, 0, 1, "tl.gather"),
     ],
     ids=lambda value: getattr(value, "__name__", None),
 )

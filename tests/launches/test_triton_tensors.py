@@ -84,6 +84,36 @@ def test_a_reduction_is_known_by_its_range(function, value, bounds):
     assert bounds is None or outcome_on(doc, *bounds) == "safe"
 
 
+FOLDS = {
+    "addi": np.add,
+    "minsi": np.minimum,
+    "maxsi": np.maximum,
+    "andi": np.bitwise_and,
+    "ori": np.bitwise_or,
+    "xori": np.bitwise_xor,
+}
+
+
+@pytest.mark.parametrize("lanes", [[5, 5, 5, 5], [-5, -5, -5, -5], [9, 4, -1, -6]])
+@pytest.mark.parametrize("function", FOLDS)
+@pytest.mark.parametrize("op", ["reduce", "scan"])
+def test_a_fold_keeps_each_of_its_results_in_its_range(op, function, lanes):
+    vector = tensor([4])
+    source = (
+        f"%i = tt.make_range {{end = 4 : i32, start = 0 : i32}} : {vector};"
+        f"%first = arith.constant dense<{lanes[0]}> : {vector};"
+        f"%step = arith.constant dense<{lanes[1] - lanes[0]}> : {vector};"
+        f"%rise = arith.muli %i, %step : {vector}; %t = arith.addi %first, %rise : {vector}"
+    )
+    results, result_type, store = FOLDS[function].accumulate(lanes), vector, storing([4], "%r")
+    if op == "reduce":
+        results, result_type, store = results[-1:], "i32", STORE_AT_R
+    text = combining(op, function, result_type).replace(numbered("%t", [4]), source)
+    doc, low, high = triton_launch(f"{text}; {store}", grid=[1]), min(results), max(results)
+    assert outcome_on(doc, -99, 99) == "safe"
+    assert outcome_on(doc, int(low) + 1, 99) != "safe" != outcome_on(doc, -99, int(high) - 1)
+
+
 def test_a_scan_keeps_its_first_lane():
     doc = triton_launch(f"{combining('scan', 'addi', tensor([4]))}; {storing([4], '%r')}")
     assert_never_misjudged(doc, [2, 14])
