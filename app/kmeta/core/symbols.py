@@ -6,6 +6,8 @@ from kmeta.core.limits import MAX_SYMBOL_CHARS
 
 # With -rdc, nvcc puts a text of this many characters before an internal kernel's name.
 _STATIC_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
+# nvcc adds this to a shared variable that it has split into scalars.
+_SCALAR_SUFFIX = re.compile(r"_\$_\d+$")
 # The demangler recurses on the C stack. Real names reach 2,500 characters.
 _MAX_MANGLED_CHARS = 8_192
 
@@ -27,6 +29,7 @@ def demangled(name: str) -> str | None:
 
 def bare_name(name: str) -> str:
     """`blur` for the mangled form of `void filters::blur<3>(float*)`."""
+    name = _SCALAR_SUFFIX.sub("", name)
     plain, count = (demangled(name) or name).replace("(anonymous namespace)", ""), 1
     while count:
         plain, count = re.subn(r"<[^<>()]*>|\([^<>()]*\)", "", plain)

@@ -61,6 +61,10 @@ class Flow(ABC, Generic[Instruction]):
     def may_take_time(self, instruction: Instruction) -> bool:
         """Whether it can change the thread's moment."""
 
+    def is_noted(self, instruction: Instruction) -> bool:
+        """It matters where it runs, also if its values do not."""
+        return False
+
     def is_live(self, register: str, block: Block[Instruction]) -> bool:
         if register in CLOCK:
             return True
@@ -77,6 +81,8 @@ class Flow(ABC, Generic[Instruction]):
                 if self.is_step(instruction):
                     kept.add(instruction)
                     waiting += self.sources_of(instruction)
+                elif self.is_noted(instruction):
+                    kept.add(instruction)
         while waiting:
             if (register := waiting.pop()) not in self.needed:
                 self.needed[register] = len(self.needed)

@@ -17,7 +17,7 @@ from kmeta.frontends.ptx import (
     clusters,
     float_opcodes,
     floats,
-    integers,
+    integer_opcodes,
     memory,
     printing,
     tensor_copies,
@@ -99,8 +99,8 @@ def _results(instruction: Instruction, thread: Thread) -> Results:
         return (handler or memory.unknown_access)(instruction, thread)
     if instruction.name == "mapa":
         return clusters.map_address(instruction, thread)
-    if integers.is_followed(instruction):
-        return integers.HANDLERS[instruction.name](instruction, thread)
+    if integer_opcodes.is_followed(instruction):
+        return integer_opcodes.HANDLERS[instruction.name](instruction, thread)
     if float_opcodes.is_followed(instruction):
         return floats.results_of(instruction, thread)
     return thread.unknown_results(instruction)

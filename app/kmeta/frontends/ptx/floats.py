@@ -7,7 +7,7 @@ from typing import cast
 from kmeta.frontends.common.floats import Floats
 from kmeta.frontends.ptx.constants import float_bits_in
 from kmeta.frontends.ptx.instructions import NAME, Instruction, items_in
-from kmeta.frontends.ptx.integers import in_register
+from kmeta.frontends.ptx.moves import in_register
 from kmeta.frontends.ptx.state import Results, Thread
 from kmeta.symbolic import machine
 from kmeta.symbolic.bits import logical

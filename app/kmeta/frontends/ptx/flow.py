@@ -16,7 +16,7 @@ _ASSERTION_FAILS = "__assertfail"
 _TIMED = ("bar", "barrier", "cp")
 _TRAPS = ("trap", "brkpt")
 # Their results are unknown, whatever their sources are.
-_NEVER_FOLLOWED = {"shfl", "vote", "match", "redux", "mma", "prmt", "lop3"}
+_NEVER_FOLLOWED = {"vote", "match", "redux", "mma"}
 
 
 class PtxFlow(Flow[Instruction]):
@@ -47,6 +47,9 @@ class PtxFlow(Flow[Instruction]):
         return instruction.name == "call" or (
             instruction.name in _TIMED and not instruction.has_address
         )
+
+    def is_noted(self, instruction: Instruction) -> bool:
+        return instruction.name == "shfl"
 
     def may_not_return(self, instruction: Instruction) -> bool:
         return instruction.name == "call"

@@ -46,6 +46,9 @@ class ValueType(NamedTuple):
         return self.letter == "s"
 
 
+U32 = ValueType("u", 32)
+
+
 @lru_cache(maxsize=4_096)
 def split_opcode(opcode: str) -> tuple[str, frozenset[str], tuple[ValueType, ...]]:
     """Its name, its other words, and the types among them."""

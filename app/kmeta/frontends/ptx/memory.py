@@ -8,7 +8,7 @@ from kmeta.frontends.common.loading import loaded, unknown_integer
 from kmeta.frontends.ptx.addresses import SPACES, address_of, spaces_of, touch
 from kmeta.frontends.ptx.floats import may_be_an_integer
 from kmeta.frontends.ptx.instructions import Instruction, ValueType, items_in
-from kmeta.frontends.ptx.integers import in_register
+from kmeta.frontends.ptx.moves import in_register
 from kmeta.frontends.ptx.opcodes import effect_of
 from kmeta.frontends.ptx.state import Handler, Results, Thread
 from kmeta.symbolic.arithmetic import product

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kmeta.core.text import quoted
 from kmeta.frontends.common.state import State, Walk
@@ -33,6 +33,10 @@ class PtxWalk(Walk):
     flow_of: Callable[[str], PtxFlow | None]
     # Of the parts of a warp that have barriers of their own.
     tile_threads: int | None = None
+    # What may part the lanes of a warp on their way to the shuffles so far.
+    before_shuffles: dict[Condition, None] = field(default_factory=dict)
+    # The same for those that only a trial run has met. They precede a loop's next trip.
+    before_later_shuffles: dict[Instruction, list[Condition]] = field(default_factory=dict)
 
 
 @dataclass
@@ -97,6 +101,16 @@ class Thread(State):
         """As a number of that type. A register that wraps as it is widened may be a mistake."""
         is_marked = widens and of_type.bits == 32 and integer_in(operand) is None
         return self.wrapped(self.term(instruction, operand, of_type.bits), of_type, is_marked)
+
+    def terms(self, instruction: Instruction, count: int) -> list[Term]:
+        """All that follow the result, of which there must be that many."""
+        operands = instruction.expect(count + 1)[1:]
+        return [self.term(instruction, name, instruction.type_at().bits) for name in operands]
+
+    def numbers(self, instruction: Instruction, count: int) -> list[Term]:
+        """The same, read as the instruction's type."""
+        terms = self.terms(instruction, count)
+        return [self.wrapped(term, instruction.type_at()) for term in terms]
 
     def wrapped(self, term: Term, of_type: ValueType, is_marked: bool = False) -> Term:
         return self.as_integer(term, of_type.bits, of_type.is_signed, is_marked)

@@ -13,6 +13,7 @@ from kmeta.frontends.ptx.parser import Body
 from kmeta.frontends.ptx.shared_memory import SHARED_ALIGNMENT_BYTES, SharedMemory
 from kmeta.frontends.ptx.variables import SETTABLE_SPACES, constant_bytes, given_bytes
 from kmeta.symbolic.arithmetic import floor, modulus
+from kmeta.symbolic.bit_functions import by_amount
 from kmeta.symbolic.selection import Origin
 from kmeta.symbolic.terms import ZERO, Term, Unknown, variable_below
 from kmeta.trace.contents import KnownBytes
@@ -30,6 +31,14 @@ _ADDRESS_SPACES: dict[str, AddressSpace] = {
     "shared": "local",
     "local": "private",
     "param": "private",
+}
+# Each is a multiple of the lane's own bit, and a constant.
+_LANE_MASKS = {
+    "%lanemask_eq": (1, 0),
+    "%lanemask_lt": (1, -1),
+    "%lanemask_le": (2, -1),
+    "%lanemask_ge": (-1, 1 << WARP_THREADS),
+    "%lanemask_gt": (-2, 1 << WARP_THREADS),
 }
 
 Variables = Mapping[str, tuple[str, Declaration]]
@@ -49,6 +58,7 @@ class Symbols:
             (self.threads[axis] * prod(call.block[:axis]) for axis in range(3)), ZERO
         )
         self.lane = modulus(self.thread_number, WARP_THREADS)
+        self.block_shape = call.block
         self.names_shared_memory = shared.is_named
         self.parameters: dict[Region, ParameterBytes] = {}
         # The function that each frame belongs to, unless that is the kernel.
@@ -81,6 +91,10 @@ class Symbols:
         if name.startswith("%reserved_smem_offset_"):
             why = Unknown(f"the value of {name}")
             return Origin(0, _MOST_RESERVED_OFFSET, why, name=name, sharing="grid").term
+        if name in _LANE_MASKS:
+            weight, constant = _LANE_MASKS[name]
+            own_bit = by_amount(self.lane, WARP_THREADS - 1, lambda lane: Term(1 << lane))
+            return own_bit * weight + constant
         if body is self._kernel and name in self._own_parameters:
             return self._own_parameters[name].pointer
         if (found := body.variables.get(name) or self._module_variables.get(name)) is None:

@@ -11,6 +11,7 @@ from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.ttir import (
+    bit_counts,
     descriptors,
     floats,
     hints,
@@ -179,10 +180,14 @@ def _barrier(op: Op, scope: Scope) -> list[Value]:
     return []
 
 
+def _library_handler(op: Op) -> Handler | None:
+    return floats.library_handler(op) or bit_counts.library_handler(op)
+
+
 def _unknown(op: Op, scope: Scope) -> list[Value]:
     scope.operand_values(op)
     effect = effect_of(op)
-    if effect is Effect.COMPUTES and (handler := floats.library_handler(op)):
+    if effect is Effect.COMPUTES and (handler := _library_handler(op)):
         return list(handler(op, scope))
     reason = f"kmeta does not follow {quoted(op.name)}, which may touch memory"
     if effect in (Effect.READS, Effect.WRITES):
@@ -194,6 +199,7 @@ def _unknown(op: Op, scope: Scope) -> list[Value]:
 
 _HANDLERS: dict[str, Handler] = {
     **integers.HANDLERS,
+    **bit_counts.HANDLERS,
     **floats.HANDLERS,
     **shapes.HANDLERS,
     **memory.HANDLERS,
