@@ -7,13 +7,15 @@ Each array gets an address far from the others, and nothing is allocated. Loads 
 import importlib.util
 import os
 import sys
-from functools import cache
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
 _APART_BITS = 44
+_WITHOUT_COPIES = {"_init_args_hst": lambda _, *given: given, "_restore_args_dev": lambda *_: None}
 
 
 class Touch(NamedTuple):
@@ -94,12 +96,25 @@ def touches(path, kernel, grid, arguments):
         ][1],
         "create_atomic_cas": lambda to, old, *_: [touch(to, True, "write", False), old][1],
     }
-    stay = {"_init_args_hst": lambda _, *given: given, "_restore_args_dev": lambda *_: None}
     pointers = {name: _Pointer(place, arguments[name]["dtype"]) for place, name in enumerate(names)}
     with (
         patch.multiple(builder, **hooks),
-        patch.multiple(interpreter.GridExecutor, **stay),
+        patch.multiple(interpreter.GridExecutor, **_WITHOUT_COPIES),
         np.errstate(all="ignore"),
     ):
         getattr(kernels_in(path), kernel)[tuple(grid)](**arguments | pointers)
     return seen
+
+
+def arrays_after(path, kernel, grid, arguments):
+    """Runs it on the NumPy arrays among the arguments, which it must not leave."""
+    from triton.runtime import interpreter
+
+    arrays = {name: given for name, given in arguments.items() if isinstance(given, np.ndarray)}
+    pointers = {
+        name: SimpleNamespace(dtype=given.dtype.name, data_ptr=partial(int, given.ctypes.data))
+        for name, given in arrays.items()
+    }
+    with patch.multiple(interpreter.GridExecutor, **_WITHOUT_COPIES), np.errstate(all="ignore"):
+        getattr(kernels_in(path), kernel)[tuple(grid)](**arguments | pointers)
+    return arrays

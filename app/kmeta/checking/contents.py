@@ -1,5 +1,6 @@
 """What a live integer array holds."""
 
+import ctypes
 import sys
 from typing import Any
 
@@ -36,6 +37,28 @@ def is_recording_graph() -> bool:
     torch = sys.modules.get("torch")
     has_started = torch and torch.cuda.is_initialized() and torch.cuda.is_available()
     return bool(torch and has_started and torch.cuda.is_current_stream_capturing())
+
+
+def can_be_written(source: Any, doc: Array) -> bool:
+    """Whether it is integers in the host's memory that its owner lets others change."""
+    import numpy as np
+
+    if not holds_integers(doc) or not is_on_host(source, doc):
+        return False
+    if doc.allocation_size is not None and doc.layout().end_offset > doc.allocation_size:
+        return False
+    return is_tensor(source) or (isinstance(source, np.ndarray) and source.flags.writeable)
+
+
+def memory_of(doc: Array) -> Any:
+    """Of one that can be written: from its lowest element to its highest, as signed integers."""
+    import numpy as np
+
+    layout = doc.layout()
+    span = ctypes.c_char * (layout.end_offset - layout.begin_offset)
+    memory = span.from_address(layout.memory.base + layout.begin_offset)
+    count = len(memory) // layout.element_size
+    return np.frombuffer(memoryview(memory), f"i{layout.element_size}", count)
 
 
 def contents_of(source: Any, doc: Array) -> dict[str, list[int]]:

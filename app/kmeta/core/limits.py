@@ -51,6 +51,8 @@ MAX_CODE_NESTING = 32
 # its races, barriers and shared reads.
 LAUNCH_SECONDS = 10.0
 RACE_SECONDS, MAX_RACE_SECONDS = 2.0, 15.0
+# For computing the integer outputs of a launch that is skipped.
+OUTPUT_SECONDS = 2.0
 # Processor time for one question; the request's own limit is wall time.
 SOLVER_SECONDS = 2.0
 REQUEST_SECONDS = 30.0

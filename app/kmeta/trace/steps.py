@@ -19,6 +19,15 @@ class Site(NamedTuple):
     line: int | None = None
 
 
+class Stored(NamedTuple):
+    """What a write puts in memory, worked out only if it is asked for."""
+
+    # Right modulo 2**bits.
+    value: Callable[[], Term]
+    # Or how an atomic combines it with what is there, such as "add" or "umax".
+    operation: str = "store"
+
+
 class Demand(NamedTuple):
     """What an instruction needs besides a good address, even where it then reaches nothing."""
 
@@ -96,6 +105,7 @@ class Access(Step):
     meant_offset: Term = ZERO
     # The likely cure if it leaves its view.
     remedy: str = ""
+    stored: Stored | None = None
 
     @property
     def reads(self) -> bool:

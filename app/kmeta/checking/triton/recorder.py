@@ -2,15 +2,21 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-from kmeta.checking.contents import holds_integers, is_readable
+from kmeta.checking.contents import can_be_written, holds_integers, is_readable, memory_of
 from kmeta.checking.examiner import Examiner, LiveArray, live_arrays, readable_among
 from kmeta.checking.triton.identities import Identities
 from kmeta.checking.triton.launches import launch_of, sources_of, surviving
-from kmeta.checking.triton.unwritten import Lineage, is_stale, mark_stale
+from kmeta.checking.triton.unwritten import Lineage, is_stale, mark_fresh, mark_stale
 from kmeta.kinds.array.model import Array
 from kmeta.kinds.launch.model import Launch
+from kmeta.kinds.launch.outputs import outputs_of
+
+
+class _Skipped(NamedTuple):
+    launch: Launch
+    written: list[LiveArray]
 
 
 class Recorder:
@@ -21,19 +27,21 @@ class Recorder:
         self._lineage = Lineage(earlier)
         self._seen: set[Hashable] = set()
         self._identities = Identities()
-        self._has_skipped_integers = False
         self._open_calls = 0
+        # Of the call that is open, one for each config.
+        self._skipped: list[_Skipped] = []
 
     @contextmanager
     def alternatives(self) -> Iterator[None]:
-        """Between the configs of one call, no code of the user's can pass junk on."""
+        """All configs of one call meet the same contents, and the last one's outputs count."""
         self._open_calls += 1
         try:
             yield
         finally:
             self._open_calls -= 1
-            if self._has_skipped_integers and not self._open_calls:
-                self._lineage.begin_doubt()
+            if not self._open_calls and self._skipped:
+                skipped, self._skipped = self._skipped, []
+                self._settle(skipped)
 
     def record(self, kernel: Any, grid: Sequence[int], values: Sequence[Any]) -> None:
         given = surviving(kernel, values)
@@ -53,23 +61,48 @@ class Recorder:
             readable = self._readable(real)
             launch, pointees = self._examiner.with_pointers(launch, sources, usage, readable)
             usage, real = self._identities.usage(launch), real + pointees
-        for array in real:
-            if array.name in usage.written and is_readable(array.source, array.doc):
-                mark_stale(array.source, array.doc.layout())
-        self._has_skipped_integers |= any(
-            # By the array's own type, which `triton.reinterpret` may have hidden.
-            holds_integers(array.doc if array.doc.dtype else Array.from_object(array.source))
-            for array in real
-            if array.name in usage.written
-        )
-        return self._examiner.informed(launch, sources, usage, self._readable(real), pointees)
+        launch = self._examiner.informed(launch, sources, usage, self._readable(real), pointees)
+        written = [array for array in real if array.name in usage.written]
+        self._skipped.append(_Skipped(launch, written))
+        return launch
 
     def _readable(self, real: list[LiveArray]) -> set[str]:
         names = readable_among(real)
         integers = [array for array in real if array.name in names]
         self._lineage.meet(array.source for array in integers)
-        return {
-            array.name
-            for array in integers
-            if self._lineage.is_clean(array.source) and not is_stale(array.doc.layout())
-        }
+        return {array.name for array in integers if self._holds_no_junk(array)}
+
+    def _holds_no_junk(self, array: LiveArray) -> bool:
+        return self._lineage.is_clean(array.source) and not is_stale(array.doc.layout())
+
+    def _settle(self, skipped: list[_Skipped]) -> None:
+        """Writes the outputs that can be computed. The others are junk from now on."""
+        computed = self._write_outputs(*skipped[-1])
+        left = [array for _, written in skipped for array in written if array.name not in computed]
+        for array in left:
+            if is_readable(array.source, array.doc):
+                mark_stale(array.source, array.doc.layout())
+        # By the array's own type, which `triton.reinterpret` may have hidden.
+        docs = (array.doc if array.doc.dtype else Array.from_object(array.source) for array in left)
+        if any(map(holds_integers, docs)):
+            self._lineage.begin_doubt()
+
+    def _write_outputs(self, launch: Launch, written: list[LiveArray]) -> set[str]:
+        """Gives the names of the arrays that now hold what a real launch would have left."""
+        arrays = {array.name: array for array in written if can_be_written(array.source, array.doc)}
+        outputs = outputs_of(launch, arrays) if arrays else {}
+        was_clean = {name: self._lineage.is_clean(arrays[name].source) for name in outputs}
+        had_no_junk = {name: self._holds_no_junk(arrays[name]) for name in outputs}
+        computed = set()
+        for name, output in outputs.items():
+            _, source, doc = arrays[name]
+            layout = doc.layout()
+            is_whole = len(output.stored_places) == layout.elements
+            if is_whole or had_no_junk[name]:
+                output.write_to(memory_of(doc))
+                mark_fresh(source, layout)
+                computed.add(name)
+                fills_owner = layout.elements * layout.element_size == doc.allocation_size
+                if was_clean[name] or (is_whole and fills_owner):
+                    self._lineage.vouch_for(source)
+        return computed

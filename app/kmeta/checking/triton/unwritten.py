@@ -26,6 +26,12 @@ def mark_stale(source: Any, layout: Layout) -> None:
         layouts.append(layout)
 
 
+def mark_fresh(source: Any, layout: Layout) -> None:
+    """All its elements have been written since."""
+    layouts = _stale.get(id(_owner(source)), [])
+    layouts[:] = [stale for stale in layouts if stale != layout]
+
+
 def is_stale(layout: Layout) -> bool:
     return any(may_share(layout, stale) for layouts in list(_stale.values()) for stale in layouts)
 
@@ -52,6 +58,13 @@ class Lineage:
             for source in self._earlier.values():
                 if (seal := _seal(source)) is not None:
                     self._sealed.setdefault(id(_owner(source)), []).append((source, seal))
+
+    def vouch_for(self, source: Any) -> None:
+        """Its owner holds no junk as it now is."""
+        if self._sealed is None:
+            self.meet([source])
+        elif (seal := _seal(source)) is not None:
+            self._sealed[id(_owner(source))] = [(source, seal)]
 
     def is_clean(self, source: Any) -> bool:
         if self._sealed is None:

@@ -15,7 +15,7 @@ from kmeta.symbolic.selection import select
 from kmeta.symbolic.terms import Term
 from kmeta.trace.order import Wait
 from kmeta.trace.regions import pointees
-from kmeta.trace.steps import Access, Demand
+from kmeta.trace.steps import Access, Demand, Stored
 
 _UNMASKED = "give the access a mask, or check the grid and the sizes"
 _MASKED = "check its mask, the grid, and the sizes and strides that are passed"
@@ -64,11 +64,25 @@ def note_access(
             wraps=wraps,
             meant_offset=meant_offset,
             remedy=remedy,
+            stored=_stored(op, scope, lane),
         )
         scope.note(access)
         for reason, holds in doubts.items():
             if holds is not FALSE:
                 scope.doubt(op, reason, when & holds, is_write=is_write, region=region)
+
+
+def _stored(op: Op, scope: Scope, lane: Lane) -> Stored | None:
+    """Only for integers, through plain pointers."""
+    if op.name not in ("tt.store", "tt.atomic_rmw") or len(op.operands) < 2:
+        return None
+    value, pointer = scope.value(op, op.operands[1]), op.type_at(0)
+    wanted = Type("integer", pointer.pointee_bits, pointer.shape)
+    if not isinstance(value, Tensor) or value.type != wanted:
+        return None
+    word = op.text.partition(",")[0]
+    is_plain = op.name == "tt.store" or word == "exch"
+    return Stored(partial(value.number_at, lane), "store" if is_plain else word)
 
 
 def _pointer_and_mask(op: Op, scope: Scope, mask_place: int | None) -> tuple[Tensor, Tensor] | None:

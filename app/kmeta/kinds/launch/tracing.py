@@ -31,13 +31,13 @@ def _with_true_contents(code: Code, call: Call, prover: Prover) -> Trace:
             for region in call.regions()
             if region.contents.has_been_trusted and not region.contents.may_change
         ]
-        if not (changing := _written_among(trusted, trace, prover)):
+        if not (changing := written_among(trusted, trace, prover)):
             return trace
         for region in changing:
             region.contents.may_change = True
 
 
-def _written_among(regions: list[Region], trace: Trace, prover: Prover) -> list[Region]:
+def written_among(regions: list[Region], trace: Trace, prover: Prover) -> list[Region]:
     if not regions:
         return []
     unseen = (step for step in trace.steps_of(Doubt) if step.is_write and step.region is None)
