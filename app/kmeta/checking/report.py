@@ -1,18 +1,21 @@
 """What a check tells a person, in the manner of a compiler."""
 
 import warnings
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from kmeta.checking.causes import by_cause
 from kmeta.checking.sources import source_line
 from kmeta.core.findings import Finding
 from kmeta.core.symbols import bare_name
-from kmeta.core.text import clipped, counted, printable
+from kmeta.core.text import clipped, counted, printable, quoted
 from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateResult
 
 _SOURCE_CHARS = 160
+_MOST_LISTED = 8
 
 
 @dataclass(repr=False)
@@ -68,10 +71,8 @@ def conclude(report: LaunchReport, ignore: Container[str], stacklevel: int) -> N
     for note in report.notes:
         warnings.warn(note, LaunchWarning, stacklevel=stacklevel + 1)
     for launch, result in zip(report.launches, report.results, strict=True):
-        for finding in result.findings:
-            if finding.code not in ignore:
-                text = "\n".join(_finding_lines(launch, finding, ()))
-                warnings.warn(text, LaunchWarning, stacklevel=stacklevel + 1)
+        for lines in _paragraphs(launch, result, ignore, ()):
+            warnings.warn("\n".join(lines), LaunchWarning, stacklevel=stacklevel + 1)
 
 
 def launch_lines(
@@ -82,9 +83,8 @@ def launch_lines(
     ignore: Container[str] = (),
     folders: Sequence[Path] = (),
 ) -> Iterator[str]:
-    for finding in result.findings:
-        if finding.code not in ignore:
-            yield from _finding_lines(launch, finding, folders)
+    for lines in _paragraphs(launch, result, ignore, folders):
+        yield from lines
     accesses = result.accesses or []
     proved = sum(access.verdict == "proved" for access in accesses)
     verdict = "failed" if fails else "ok" if result.proved else "not proved"
@@ -93,6 +93,30 @@ def launch_lines(
     yield printable(f"{_name(launch)}, grid {launch.grid}{block}: {verdict}, {tally}")
     if result.checks is not None:
         yield result.checks.summary()
+
+
+def _paragraphs(
+    launch: Launch, result: ValidateResult, ignore: Container[str], folders: Sequence[Path]
+) -> Iterator[list[str]]:
+    shown = (finding for finding in result.findings if finding.code not in ignore)
+    for first, *others in by_cause(shown):
+        lines = list(_finding_lines(launch, first, folders))
+        if others:
+            accesses = [_access_in(other.witness or {}) for other in others]
+            lines.append(f"  for the same reason: {_some_of(accesses)}")
+        yield lines
+
+
+def _access_in(witness: Mapping[str, Any]) -> str:
+    array = "" if witness["argument"] is None else f" of {quoted(witness['argument'])}"
+    place = "" if witness["line"] is None else f" at {witness['file']}:{witness['line']}"
+    return f"the {witness['access']}{array}{place}"
+
+
+def _some_of(items: Sequence[str]) -> str:
+    items = list(dict.fromkeys(items))
+    more = f", and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
+    return printable(", ".join(items[:_MOST_LISTED]) + more)
 
 
 def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) -> Iterator[str]:
@@ -104,6 +128,8 @@ def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) ->
     yield f"{place}: {finding.severity}: {finding.code}{native}: {message}"
     if file and line and (text := source_line(file, line, folders)):
         yield f"{line:>5} | {clipped(text.expandtabs(4), _SOURCE_CHARS)}"
+    for caller in witness.get("called_from", ()):
+        yield printable(f"  called from {caller['file']}:{caller['line']}")
 
 
 def _name(launch: Launch) -> str:

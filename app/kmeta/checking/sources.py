@@ -34,7 +34,10 @@ def _short_path(full: str) -> str:
     """From the working folder or a folder of packages, and longer where that names another file."""
     path = Path(full)
     packages = [folder for folder in sys.path if folder.endswith("-packages")]
-    root = next((one for one in [*packages, os.getcwd()] if path.is_relative_to(one)), path.parent)
+    # That folder's name is what marks a header as a library's.
+    includers = [folder.parent for folder in path.parents if folder.name == "include"]
+    roots = [*packages, os.getcwd(), *includers, path.parent]
+    root = next(folder for folder in roots if path.is_relative_to(folder))
     for start in (Path(root), *Path(root).parents):
         if _full_paths.setdefault(short := str(path.relative_to(start)), full) == full:
             return short

@@ -11,12 +11,19 @@ from kmeta.trace.regions import Region
 WARP_THREADS = 32
 
 
+class Place(NamedTuple):
+    file: str
+    line: int
+
+
 class Site(NamedTuple):
     """An instruction. `number` puts sites in the code's order."""
 
     number: int
     file: str | None = None
     line: int | None = None
+    # The calls that it lies in, the innermost first.
+    callers: tuple[Place, ...] = ()
 
 
 class Stored(NamedTuple):

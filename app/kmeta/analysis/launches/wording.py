@@ -15,6 +15,9 @@ from kmeta.trace.steps import Access, Doubt, Step, Trace
 
 ValueOf = Callable[[Term], int]
 
+# Between an open access and the reason.
+NOT_PROVED = " is not proved: "
+
 
 def identity(step: Access | Doubt) -> dict[str, Any]:
     return {
@@ -23,6 +26,11 @@ def identity(step: Access | Doubt) -> dict[str, Any]:
         "file": step.site.file,
         "line": step.site.line,
     }
+
+
+def callers(step: Step) -> dict[str, Any]:
+    places = [place._asdict() for place in step.site.callers]
+    return {"called_from": places} if places else {}
 
 
 def coordinates(step: Step, trace: Trace, value_of: ValueOf) -> dict[str, list[int]]:
@@ -51,7 +59,7 @@ def access_witness(access: Access, trace: Trace, value_of: ValueOf) -> dict[str,
     offset = value_of(access.offset)
     place = located(access.region, offset, value_of(access.size_bytes))
     witness = identity(access) | coordinates(access, trace, value_of) | {"byte_offset": offset}
-    return witness | place.model_dump(exclude={"address", "argument"})
+    return witness | callers(access) | place.model_dump(exclude={"address", "argument"})
 
 
 def located(region: Region, offset: int, size_bytes: int) -> Location:
@@ -70,5 +78,5 @@ def open_finding(step: Access | Doubt, reason: str) -> Finding:
     if step.region is not None:
         noun = "write to" if step.is_write else "read of"
         path, subject = step.region.path, f"the {noun} {quoted(step.region.name)}"
-    message = f"{place_of(step)}{subject} is not proved: {reason}"
-    return finding("not_proved", path, message, identity(step))
+    message = f"{place_of(step)}{subject}{NOT_PROVED}{reason}"
+    return finding("not_proved", path, message, identity(step) | callers(step))

@@ -57,8 +57,7 @@ class PtxCode(Code):
         self._body = module.body_of(self.name)
         self._shared = shared_memory_of(module, self.name)
         self.max_registers = next(iter(self._body.signature.directives.get("maxnreg", [])), None)
-        outermost = (inner.places[-1][0] for inner in self._body.instructions if inner.places)
-        self._sites = Sites(module.files, next(outermost, None))
+        self._sites = Sites(module.files)
 
     def declared(self) -> dict[str, Any]:
         return {

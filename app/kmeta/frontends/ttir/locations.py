@@ -6,14 +6,13 @@ from kmeta.core.limits import MAX_TEXT_CHARS
 from kmeta.core.text import quoted
 from kmeta.frontends.call import bad_code
 from kmeta.frontends.ttir.syntax import Op
+from kmeta.trace.steps import Place
 
 _START = re.compile(r"(?<![\w.%#@-])loc\(")
 _BRACKET = re.compile(r"[()]")
 # The innermost place comes first, in a name's brackets and in callsite(inner at outer) alike.
 _PLACE_OR_ALIAS = re.compile(r'"(\d+)":(\d{1,9})|(#[\w.]+)')
 _MAX_LINKS = 256
-
-Place = tuple[str | None, int | None]
 
 
 def without_locations(line: str, number: int) -> tuple[str, str]:
@@ -42,17 +41,23 @@ class Locations:
             raise bad_code(number, f"expected a location, and found {quoted(text)}")
         self._aliases[alias] = location, strings
 
-    def resolve(self, location: str, strings: list[str], op: Op) -> Place:
-        waiting = [(found, strings) for found in _PLACE_OR_ALIAS.finditer(location)][::-1]
+    def chain_of(self, location: str, strings: list[str], op: Op) -> list[Place]:
+        """The op's own place, and then those of the calls that it was inlined at."""
+        chain, waiting = list[Place](), _links_in(location, strings)
         for _ in range(_MAX_LINKS):
             if not waiting:
                 break
             found, strings = waiting.pop()
             if found[3] is None:
-                return strings[int(found[1])][:MAX_TEXT_CHARS], int(found[2])
-            if found[3] not in self._aliases:
+                chain.append(Place(strings[int(found[1])][:MAX_TEXT_CHARS], int(found[2])))
+            elif found[3] in self._aliases:
+                waiting += _links_in(*self._aliases[found[3]])
+            else:
                 cause = "which is not defined; the text may be cut short"
                 raise op.refusal(f"has the location {quoted(found[3])}, {cause}")
-            location, strings = self._aliases[found[3]]
-            waiting += [(one, strings) for one in _PLACE_OR_ALIAS.finditer(location)][::-1]
-        return None, None
+        return chain
+
+
+def _links_in(location: str, strings: list[str]) -> list[tuple[re.Match[str], list[str]]]:
+    """The last comes first."""
+    return [(found, strings) for found in _PLACE_OR_ALIAS.finditer(location)][::-1]

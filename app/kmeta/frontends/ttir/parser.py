@@ -11,6 +11,7 @@ from kmeta.core.budget import checkpoint
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.core.text import quoted
 from kmeta.frontends.call import bad_code
+from kmeta.frontends.common.places import site_in
 from kmeta.frontends.ttir.locations import Locations, without_locations
 from kmeta.frontends.ttir.syntax import Block, Op, Parameter, split_outside_brackets
 from kmeta.frontends.ttir.types import read_type
@@ -74,7 +75,7 @@ class _Parser:
             detail = f"the text ends inside the {quoted(op.name)} of line {op.site.number}"
             raise bad_code(number, f"{detail}, so it was cut short")
         for op, location, strings in self._placed:
-            op.site = Site(op.site.number, *self._locations.resolve(location, strings, op))
+            op.site = site_in(op.site.number, self._locations.chain_of(location, strings, op))
         return self._top
 
     def _read_line(self, line: str, strings: list[str], number: int) -> None:

@@ -70,10 +70,9 @@ class Op:
 
     @property
     def where(self) -> str:
-        number, file, line = self.site
-        if line is None:
-            return f"line {number} of the IR"
-        return f"line {line} of {basename(file or '')}"
+        if self.site.line is None:
+            return f"line {self.site.number} of the IR"
+        return f"line {self.site.line} of {basename(self.site.file or '')}"
 
 
 def split_outside_brackets(text: str, *separators: str) -> list[str]:
