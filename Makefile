@@ -43,7 +43,14 @@ $(LIBRARIES)/ready: tests/libraries/requirements.txt pyproject.toml
 	$(LIBRARIES)/bin/pip install --quiet --requirement $< --editable .
 	touch $@
 
-test-libraries: $(LIBRARIES)/ready
+# Only the Python of its kernels is used, which needs just one of its dependencies.
+VLLM := .venv-vllm
+$(VLLM)/ready: | $(LIBRARIES)/ready
+	$(LIBRARIES)/bin/pip install --quiet --no-deps --only-binary :all: --target $(@D) \
+		vllm==0.11.0 einops==0.8.2
+	touch $@
+
+test-libraries: $(LIBRARIES)/ready $(VLLM)/ready
 	$(LIBRARIES)/bin/pytest tests/libraries
 
 # With the Python on your path, which needs kmeta, pytest, Hypothesis, psutil and PyTorch for CUDA.
@@ -61,7 +68,7 @@ lint: $(UV)
 schemas: setup
 	$(BIN)/python -m kmeta.server.schemas schemas
 
-bench: $(UV) $(LIBRARIES)/ready
+bench: $(UV) $(LIBRARIES)/ready $(VLLM)/ready
 	$(SYNC) --group bench
 	$(BIN)/python -m compileall -q app
 	$(BIN)/python -m benchmarks.speed $(PARTS)

@@ -73,7 +73,7 @@ def test_tensors_with_no_cuda_interface_are_checked():
 
 def test_junk_that_comes_back_from_the_gpu_is_not_read():
     def launches():
-        kernels.count_up[(1,)](made := torch.zeros(4, dtype=torch.int32, device="cuda"), 4)
+        kernels.read_clock[(1,)](made := torch.zeros(4, dtype=torch.int32, device="cuda"), 4)
         kernels.gather[(1,)](floats(5), made.cpu(), floats(4), 4)
 
     with pytest.warns(LaunchWarning, match="contents of 'index'"):

@@ -91,7 +91,7 @@ def test_contents_are_read_unasked():
 
 def test_contents_that_a_skipped_launch_wrote_are_never_read():
     index = np.zeros(16, np.int32)
-    check(kernels.count_up[(1,)], index[:8], 8)
+    check(kernels.read_clock[(1,)], index[:8], 8)
     with pytest.warns(LaunchWarning, match="contents of 'index'"):
         assert not check(kernels.gather[(1,)], f32(50), index[4:8], f32(4), 4).proved
     assert check(kernels.gather[(1,)], f32(50), index[8:12], f32(4), 4).proved
@@ -99,7 +99,7 @@ def test_contents_that_a_skipped_launch_wrote_are_never_read():
 
 def test_contents_that_may_come_from_unwritten_integers_are_never_read():
     def sort_and_gather(earlier, is_derived):
-        kernels.count_up[(1,)](order := np.zeros(4, np.int32), 4)
+        kernels.read_clock[(1,)](order := np.zeros(4, np.int32), 4)
         kernels.gather[(1,)](f32(50), order.astype(np.int64) if is_derived else earlier, f32(4), 4)
 
     (fixed := np.arange(4)).setflags(write=False)
@@ -110,7 +110,7 @@ def test_contents_that_may_come_from_unwritten_integers_are_never_read():
 
 def test_an_array_that_may_have_been_given_unwritten_integers_is_never_read():
     def copy_and_gather(kept):
-        kernels.count_up[(1,)](made := np.zeros(4, np.int32), 4)
+        kernels.read_clock[(1,)](made := np.zeros(4, np.int32), 4)
         kept += made
         kernels.gather[(1,)](f32(50), kept, f32(4), 4)
 

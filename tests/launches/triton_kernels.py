@@ -29,9 +29,10 @@ def clear_layers(layers, n, dtype: tl.constexpr):
 
 
 @triton.jit
-def count_up(index, n):
+def read_clock(index, n):
     at = tl.arange(0, 8)
-    tl.store(index + at, at * 100, mask=at < n)
+    now = tl.inline_asm_elementwise("mov.u32 $0, %clock;", "=r,r", [at], tl.int32, True, 1)
+    tl.store(index + at, now, mask=at < n)
 
 
 @triton.jit

@@ -41,7 +41,7 @@ def test_a_backward_pass_is_checked():
 def test_contents_are_read_until_a_skipped_launch_writes_them():
     index = torch.zeros(8, dtype=torch.int32)
     assert check(kernels.gather[(2,)], meta(5), index, meta(8), 8).proved
-    check(kernels.count_up[(1,)], index.view(2, 4), 8)
+    check(kernels.read_clock[(1,)], index.view(2, 4), 8)
     with pytest.warns(LaunchWarning):
         assert not check(kernels.gather[(2,)], meta(5), index, meta(8), 8).proved
 
@@ -95,7 +95,7 @@ def test_a_reinterpreted_view_keeps_its_gaps_and_loses_its_range():
 )
 def test_an_argument_is_read_only_while_nothing_writes_to_it(host_code):
     def launches(kept):
-        kernels.count_up[(1,)](made := torch.zeros(4, dtype=torch.int32), 4)
+        kernels.read_clock[(1,)](made := torch.zeros(4, dtype=torch.int32), 4)
         written.append(host_code(kept, made))
         kernels.gather[(1,)](meta(5), kept.view(-1), meta(4), 4)
 

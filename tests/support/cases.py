@@ -68,10 +68,33 @@ def _has_faults(result, wanted):
     return faults_in(result, codes) == set(map(tuple, wanted))
 
 
+def _has_races(result, allowed):
+    """There is one, and each is between a pair of lines that the case lists."""
+    races = (found["witness"] for found in result["findings"] if found["code"].endswith("_race"))
+    pairs = [sorted(side.get("line") or 0 for side in (at, at.get("other", {}))) for at in races]
+    return bool(pairs) and all(pair in allowed for pair in pairs)
+
+
+def _is_left_open(case, result):
+    """The question is undecided, and nothing untrue is said."""
+    if not result.get("valid"):
+        return False
+    checks = case["expect"].get("checks", {})
+    pairs = [
+        (result["checks"][name]["verdict"], check["verdict"]) for name, check in checks.items()
+    ]
+    wrong = {verdict for verdict, wanted in pairs if verdict != wanted}
+    return wrong == {"not_proved"} if checks else result["proved"] is False
+
+
 def matches(case, result):
     """Whether a result, or a refusal as data, is what the case has recorded."""
     if "error" in case:
         return result.get("code") == case["error"]
+    if case.get("may_stay_open") and _is_left_open(case, result):
+        return True
+    if "races" in case and not _has_races(result, case["races"]):
+        return False
     found = {finding["code"] for finding in result.get("findings", [])}
     if "faults" in case and not _has_faults(result, case["faults"]):
         return False

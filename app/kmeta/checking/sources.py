@@ -36,9 +36,9 @@ def _short_path(full: str) -> str:
     packages = [folder for folder in sys.path if folder.endswith("-packages")]
     # That folder's name is what marks a header as a library's.
     includers = [folder.parent for folder in path.parents if folder.name == "include"]
-    roots = [*packages, os.getcwd(), *includers, path.parent]
+    roots = [*map(Path, packages), Path.cwd(), *includers, path.parent]
     root = next(folder for folder in roots if path.is_relative_to(folder))
-    for start in (Path(root), *Path(root).parents):
+    for start in (root, *root.parents):
         if _full_paths.setdefault(short := str(path.relative_to(start)), full) == full:
             return short
     return full

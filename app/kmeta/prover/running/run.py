@@ -36,18 +36,22 @@ class Vague(NamedTuple):
 
 class _Task(NamedTuple):
     box: Box
-    entries: int = _ENTRIES
-    trips: int = _TRIPS
+    entries: int
+    trips: int
 
 
 class Run:
     """It can be left and taken up again, so that other methods get their turn."""
 
-    def __init__(self, facts: Facts, trouble: Condition) -> None:
+    def __init__(
+        self, facts: Facts, trouble: Condition, entries: int = _ENTRIES, trips: int = _TRIPS
+    ) -> None:
+        """`entries` and `trips` are what a piece is allowed at first."""
         self._guard, self._assumed, self._trouble = facts.guard, facts.ranges, trouble
         variables = by_age(facts.guard.variables | trouble.variables)
         box = {variable: facts.range_of(variable) for variable in variables if not variable.unknown}
-        self._waiting = [_Task(box)] if all(low <= high for low, high in box.values()) else []
+        is_empty = any(high < low for low, high in box.values())
+        self._waiting = [] if is_empty else [_Task(box, entries, trips)]
         # Once it has one, it goes on only to look for a witness.
         self.vague: Vague | None = None
 
