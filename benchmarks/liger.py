@@ -3,16 +3,9 @@
 import json
 import time
 
-import psutil
-
 import kmeta
+from benchmarks.measuring import spent_seconds
 from tests.samples.oracles import liger_launches
-
-
-def spent_seconds() -> float:
-    """With the solver's process."""
-    children = psutil.Process().children()
-    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
 
 
 if __name__ == "__main__":

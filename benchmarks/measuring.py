@@ -78,6 +78,12 @@ def in_process(work: Callable[[], object], repeats: int) -> Contender:
     return run
 
 
+def spent_seconds() -> float:
+    """With the solver's process."""
+    children = psutil.Process().children()
+    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
+
+
 def served(service: Service, load: Callable[[], int]) -> Contender:
     """CPU time of all the service's processes, over the units of work that `load` reports."""
 

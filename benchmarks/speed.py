@@ -18,6 +18,7 @@ from benchmarks.image_sets import codec_rows
 from benchmarks.launches import cuda_rows, triton_rows
 from benchmarks.measuring import Contender, Row, in_process, interleaved, machine
 from benchmarks.over_http import POINTS, VOLUME, crop_rows, offset_rows
+from benchmarks.paged_attention import paged_rows
 from benchmarks.scanning import scan_rows
 from benchmarks.tiles import tile_rows
 
@@ -98,6 +99,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
         "tiles": tile_rows,
         "size": size_rows,
         "triton": triton_rows,
+        "paged": partial(paged_rows, folder),
         "cuda": partial(cuda_rows, folder),
         "start": partial(start_rows, folder),
     }
