@@ -7,7 +7,6 @@ import kmeta
 from benchmarks.measuring import spent_seconds
 from tests.samples.oracles import liger_launches
 
-
 if __name__ == "__main__":
     started, each = spent_seconds(), []
     for _, case in liger_launches.cases():
