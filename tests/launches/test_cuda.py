@@ -13,7 +13,7 @@ from tests.support.helpers import array, cli, needs_nvcc, refused
 PTX = SAMPLES / "cuda/kernels.ptx"
 BLUR = ROOT / "examples/cuda-launch/blur.cu"
 IMAGE = kmeta.Array(shape=[37, 100], dtype="f32")
-BLUR_LAUNCH = ((7, 3), (16, 16), IMAGE, IMAGE, 100, 37)
+BLUR_LAUNCH = ((7, 3), (16, 16), IMAGE, IMAGE.model_copy(), 100, 37)
 BLUR_WORDS = ["--grid=7,3", "--block=16,16", "in=f32[37,100]", "out=f32[37,100]", "100", "37"]
 GATHER = """
 __global__ void gather(const float* x, const int* index, float* out) {
@@ -25,7 +25,7 @@ __global__ void gather(const float* x, const int* index, float* out) {
 def test_ptx_may_be_a_path_or_text(source):
     x = np.zeros(1000, "f4")
     assert kmeta.cuda.check(source, "scale", 4, 256, x, x.copy(), 2.0, 1000).proved
-    with pytest.raises(kmeta.cuda.LaunchError, match=r"(?s)kernels.cu:16.*about the PTX"):
+    with pytest.raises(kmeta.cuda.LaunchError, match=r"(?s)kernels.cu:16.*faulty: bounds"):
         kmeta.cuda.check(source, "scale_no_guard", 4, 256, x, x.copy(), 2.0, 1000)
 
 
