@@ -162,14 +162,16 @@ def test_a_table_of_addresses_is_matched_with_live_arrays():
         check(kernels.clear_layers[(3,)], table, 101, triton.language.float32)
 
 
-def test_integers_that_are_written_through_a_table_are_not_read():
-    index = np.zeros(4, np.int32)
+@pytest.mark.parametrize(("stored", "values"), [("int32", [0] * 4), ("float32", None)])
+def test_integers_that_are_written_through_a_table_are_computed_or_not_read(stored, values):
+    index = np.full(4, 7, np.int32)
     with capture() as launches:
-        kernels.clear_layers[(1,)](np.array([index.ctypes.data]), 4, triton.language.int32)
-        index[:] = 7
+        kernels.clear_layers[(1,)](
+            np.array([index.ctypes.data]), 4, getattr(triton.language, stored)
+        )
         kernels.gather[(1,)](f32(1), index, f32(4), 4)
     assert launches[0].arguments[0].pointers is not None
-    assert launches[1].arguments[1].values is None
+    assert launches[1].arguments[1].values == values
 
 
 def test_triton_takes_no_symbols_bytes_or_tensor_maps():

@@ -56,7 +56,8 @@ def test_a_header_keeps_the_folder_that_marks_it_as_a_librarys():
 def test_a_reason_names_the_users_line_and_not_tritons():
     chain = 'callsite("triton/language/standard.py":9:0 at callsite("k.py":5:0 at "k.py":20:0))'
     doc = triton_launch(f"""%r = math.ipowi %id, %id : i32 loc({chain})
-        %to = tt.addptr %x, %r : !tt.ptr<i8>, i32; tt.store %to, %zero : !tt.ptr<i8> loc({chain})""")
+        %to = tt.addptr %x, %r : !tt.ptr<i8>, i32
+        tt.store %to, %zero : !tt.ptr<i8> loc({chain})""")
     [finding] = kmeta.validate(doc).findings
     assert finding.message.startswith("k.py:5: ")
     assert "at line 5 of k.py" in finding.message
