@@ -9,9 +9,11 @@ from hypothesis import settings
 from kmeta.prover.answers import Proved, Witness
 from kmeta.prover.facts import Facts
 from kmeta.prover.prover import Prover
-from kmeta.prover.running import piece
+from kmeta.prover.running import piece, spans
 from kmeta.prover.running.rows import rows_of
 from kmeta.prover.running.run import Run
+from kmeta.prover.running.stepping import Allowance
+from kmeta.prover.running.values import Values
 from kmeta.symbolic.conditions import TRUE, at_most, equal
 from kmeta.symbolic.terms import Term, Variable
 from tests.support.random_terms import WHY, RandomTerms, Valued
@@ -112,3 +114,17 @@ def test_a_table_holds_every_value_that_a_term_can_take(batch):
         lows, highs = rows.columns[0]
         for row, unknown in product(range(len(rows)), points_of(question.unknown)):
             assert lows[row] <= question.term.at(rows.point(row) | unknown) <= highs[row]
+
+
+@pytest.mark.parametrize("allowed", [(1, 99), (1, 2), (99, 1)])
+@pytest.mark.parametrize("make", [RandomTerms.loop, RandomTerms.fold], ids=["loop", "fold"])
+def test_a_range_holds_the_value_on_whichever_trip_or_lane(make, allowed):
+    """With little room, a loop's trips are merged in several goes, or are cut short."""
+    known, unknown = Variable(0, 3), Variable(1, 4, WHY)
+    entries, trips = allowed
+    for seed, value in product(range(2 * SEEDS_PER_TEST), range(4)):
+        term = make(RandomTerms(Random(seed), [known, known, unknown]), 0)
+        allowance = Allowance(entries if make is RandomTerms.loop else 99, trips)
+        low, high = Values({known: spans.between(value, value)}, allowance)(term.symbolic)
+        for point in points_of([unknown]):
+            assert low.item() <= term.at(point | {known: value}) <= high.item()

@@ -65,7 +65,7 @@ class RandomTerms:
         if depth <= 0:
             return self._leaf()
         makers = [self._sum, self._sum, self._unary, self._unary, self._binary, self._binary]
-        makers += [self._choice, self._load, self._fold, self._loop]
+        makers += [self._choice, self._load, self.fold, self.loop]
         return self._random.choice(makers)(depth - 1)
 
     def _leaf(self):
@@ -138,7 +138,7 @@ class RandomTerms:
         read = frozenset().union(*(subject.symbolic.variables for subject in subjects))
         return [variable for variable in self._variables if variable in read]
 
-    def _fold(self, depth):
+    def fold(self, depth):
         index, lane = Variable(0, LAST_TRIP), Variable(0, 2)
         lanes = [lane] * self._random.randint(0, 1)
         name, item = (
@@ -157,7 +157,7 @@ class RandomTerms:
 
         return Valued(fold(last.symbolic, *arguments), at)
 
-    def _loop(self, depth):
+    def loop(self, depth):
         counter, before = Variable(0, LAST_TRIP, None, 1), Variable(0, CARRIED_PERIOD - 1, WHY, 1)
         inside, first = self._inside(counter, before), _remainder(self._leaf(), CARRIED_PERIOD)
         step = _applied(operator.add, operator.add, inside.term(depth), _variable(before))
