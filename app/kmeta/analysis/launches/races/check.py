@@ -11,6 +11,7 @@ from kmeta.analysis.launches.races.findings import Race, race_finding
 from kmeta.analysis.launches.races.pairs import Pair
 from kmeta.analysis.launches.races.relations import Relation, Relations
 from kmeta.analysis.launches.verdicts import Outcome
+from kmeta.core.budget import check_work
 from kmeta.core.text import quoted
 from kmeta.prover.answers import Proved, Undecided, Witness
 from kmeta.prover.prover import Prover
@@ -67,6 +68,7 @@ class _Search:
         if doubt := self._relations.doubt_about_copies():
             self.doubts.append(doubt)
         for first, second, distance in self._candidates():
+            check_work()
             if distance is None:
                 names = f"{quoted(first.region.name)} and {quoted(second.region.name)}"
                 self.doubts.append(
