@@ -1,6 +1,7 @@
 """What ten times the code costs. Each launch is proved in a process of its own.
 
 python -m benchmarks.growth prints the table, and with a shape and a count it measures one launch.
+The accesses are loads, since stores are tried in pairs for races, under a time limit of their own.
 """
 
 import json
@@ -13,7 +14,7 @@ from collections.abc import Callable, Iterator
 import kmeta
 from benchmarks.measuring import LINEAR_GROWTH, MEGABYTE
 from tests.support.cases import ROOT
-from tests.support.snippets import STORE_AT_R3, ptx_launch, triton_launch
+from tests.support.snippets import ptx_launch, triton_launch
 
 _ROUNDS = 3
 
@@ -45,14 +46,14 @@ def _ptx_branches(count: int) -> dict:
         f"setp.le.s32 %p1, %r4, {k}; @%p1 bra B{k}; add.s64 %v{k}, %rd1, 1; B{k}:\n"
         for k in range(count)
     )
-    ends = (f"st.global.u8 [%v{k}], 1;\n" for k in range(count))
+    ends = (f"ld.global.u8 %r5, [%v{k}];\n" for k in range(count))
     head = f".reg .b64 %v<{count}>; mov.u32 %r4, %ctaid.x;"
     return ptx_launch("".join([head, *starts, *branches, *ends]), grid=[count])
 
 
 def _ptx_line(count: int) -> dict:
-    step = f"add.s32 %r3, %r3, 1; {STORE_AT_R3}\n"
-    return ptx_launch(f"mov.u32 %r3, %r2; {step * count}", count + 32)
+    step = "add.s64 %rd2, %rd2, 1; ld.global.u8 %r5, [%rd2];\n"
+    return ptx_launch(f"mad.wide.u32 %rd2, %r2, 1, %rd1; {step * count}", count + 32)
 
 
 # Each with the count at full size.
