@@ -1,6 +1,6 @@
-"""What ten times the code costs. Each launch is proved in a process of its own.
+"""What ten times the code costs. Each size is proved in a process of its own.
 
-python -m benchmarks.growth prints the table, and with a shape and a count it measures one launch.
+python -m benchmarks.growth prints the table, and with a shape and a count it measures one size.
 The accesses are loads, since stores are tried in pairs for races, under a time limit of their own.
 """
 
@@ -15,8 +15,6 @@ import kmeta
 from benchmarks.measuring import LINEAR_GROWTH, MEGABYTE
 from tests.support.cases import ROOT
 from tests.support.snippets import ptx_launch, triton_launch
-
-_ROUNDS = 3
 
 
 def _triton_branches(count: int) -> dict:
@@ -70,20 +68,22 @@ def _peak_bytes() -> int:
 
 
 def _measured_here(shape: str, count: int) -> dict:
-    make, _ = SHAPES[shape]
+    """A small launch is repeated, or it would mostly slip between two of Python's collections."""
+    make, full_count = SHAPES[shape]
     kmeta.validate(make(3))
-    doc = make(count)
+    # They differ, so that none finds its code already parsed.
+    docs = [make(count + extra) for extra in range(max(full_count // count, 1))]
     before, started = _peak_bytes(), time.process_time()
-    is_proved = kmeta.validate(doc).proved
-    seconds = time.process_time() - started
-    return {"proved": is_proved, "seconds": seconds, "added_bytes": _peak_bytes() - before}
+    proofs = [kmeta.validate(docs[0]).proved]
+    added_bytes = _peak_bytes() - before
+    proofs += [kmeta.validate(doc).proved for doc in docs[1:]]
+    seconds = (time.process_time() - started) / len(docs)
+    return {"proved": all(proofs), "seconds": seconds, "added_bytes": added_bytes}
 
 
 def _measured(shape: str, count: int) -> dict:
-    """The quickest of a few rounds."""
     command = [sys.executable, "-m", "benchmarks.growth", shape, str(count)]
-    rounds = (subprocess.check_output(command, cwd=ROOT) for _ in range(_ROUNDS))
-    return min(map(json.loads, rounds), key=lambda figures: figures["seconds"])
+    return json.loads(subprocess.check_output(command, cwd=ROOT))
 
 
 def growth_rows() -> Iterator[tuple[str, bool]]:
