@@ -12,6 +12,7 @@ from kmeta.frontends.ttir.scope import Handler, Scope, typed
 from kmeta.frontends.ttir.syntax import Block, Op, read_types
 from kmeta.frontends.ttir.types import BOOL, INT64, Type
 from kmeta.frontends.ttir.values import Lane, Opaque, Tensor, Value
+from kmeta.prover.answers import Witness
 from kmeta.symbolic.arithmetic import product, quotient
 from kmeta.symbolic.conditions import TRUE, Condition, at_most, below
 from kmeta.symbolic.machine import limits
@@ -158,7 +159,7 @@ def _for(op: Op, scope: Scope) -> list[Value]:
     trip = variable_below(count.high, scope.loop_depth + 1, "trip")
     index, most = start + product(trip, step), limits(bits, is_signed=not header[1])[1]
     runs_away = at_most(step, 0) | ~at_most(index + step, most)
-    is_counted = scope.walk.prover.is_never(scope.path & below(index, end), runs_away)
+    is_counted = _is_counted(op, scope.inner(below(index, end)), runs_away)
     iteration = _iteration(op, scope, trial, count if is_counted else None)
     if is_counted:
         # Where the step is a constant, the test of the index says as much.
@@ -174,6 +175,20 @@ def _for(op: Op, scope: Scope) -> list[Value]:
         afters = yielded(body, inner) if is_counted else run_trip(inner, values)[0]
         _check_promises(op, inner, afters, values)
     return trial.on_trip(iteration, last, scope.loop_depth)[1:]
+
+
+def _is_counted(op: Op, inside: Scope, runs_away: Condition) -> bool:
+    """A counter that surely runs away is undefined. Stepping it would only use up the time."""
+    prover = inside.walk.prover
+    if prover.is_never(inside.path, runs_away):
+        return True
+    if inside.steps is None or not (inside.path & runs_away).is_transparent:
+        return False
+    if not isinstance(prover.find(inside.path, runs_away), Witness):
+        return False
+    reason = "how often the loop runs is undefined, as its counter overflows or does not rise"
+    inside.inner(runs_away).doubt_all(op, reason)
+    return True
 
 
 def _while(op: Op, scope: Scope) -> list[Value]:
