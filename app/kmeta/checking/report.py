@@ -15,6 +15,7 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateResult
 
 _SOURCE_CHARS = 160
+_PLACE = ("file", "line", "called_from")
 _MOST_LISTED = 8
 
 
@@ -126,6 +127,14 @@ def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) ->
     message = finding.message.removeprefix(f"{place}: ")
     native = f" ({finding.native_error})" if finding.native_error else ""
     yield f"{place}: {finding.severity}: {finding.code}{native}: {message}"
+    yield from _quotation(witness, folders)
+    other = witness.get("other")
+    if isinstance(other, Mapping) and any(other.get(key) != witness.get(key) for key in _PLACE):
+        yield from _quotation(other, folders)
+
+
+def _quotation(witness: Mapping[str, Any], folders: Sequence[Path]) -> Iterator[str]:
+    file, line = witness.get("file"), witness.get("line")
     if file and line and (text := source_line(file, line, folders)):
         yield f"{line:>5} | {clipped(text.expandtabs(4), _SOURCE_CHARS)}"
     for caller in witness.get("called_from", ()):

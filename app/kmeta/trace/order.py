@@ -17,6 +17,8 @@ class Barrier(Step):
     is_aligned: bool = True
     # Which of the block's barriers it is.
     number: Term = ZERO
+    # Warps that have different work meet at such a barrier, so only a warp is aligned at it.
+    is_named: bool = False
 
     @property
     def depends_on_thread(self) -> bool:

@@ -24,6 +24,8 @@ class Site(NamedTuple):
     line: int | None = None
     # The calls that it lies in, the innermost first.
     callers: tuple[Place, ...] = ()
+    # Whether the compiler made it of several lines' code. The line is then only a near one.
+    is_merged: bool = False
 
 
 class Stored(NamedTuple):
@@ -158,6 +160,8 @@ class Trace:
     # A thread's place in its block, which says its warp, and the size of the tiles with barriers.
     thread_number: Term = ZERO
     tile_threads: int | None = None
+    # Whether blocks form clusters, and so can wait for each other as a block's warps do.
+    has_clusters: bool = False
     # The cure for arithmetic that wraps, in the words of the source language.
     widening: str = ""
     # The float arguments that no step depends on, by name.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from kmeta.symbolic.conditions import FALSE, TRUE, Condition, below, equal
+from kmeta.symbolic.conditions import FALSE, TRUE, Condition, any_of, below, equal
 from kmeta.symbolic.rewriting import Rewriting
 from kmeta.symbolic.terms import Node, Term, Variable
 from kmeta.trace.steps import Demand, Moment, Step
@@ -27,6 +27,9 @@ class Twin(Rewriting):
     def variable(self, variable: Variable) -> Variable:
         [own] = self(variable.term).variables
         return own
+
+    def differs_in(self, terms: Sequence[Term]) -> Condition:
+        return any_of(~equal(term, self(term)) for term in terms)
 
     def node(self, node: Node) -> Any:
         if not isinstance(node, Variable):

@@ -63,13 +63,12 @@ KERNEL(last_block) {
     if (ticket == gridDim.x - 1) y[256 + T] = y[T] + y[128 + T];
 }
 KERNEL(write_that_a_flag_holds_back) {
-    __shared__ int value, flag;
-    if (T == 0) flag = 0;
-    __syncthreads();
-    if (T == 0) y[I] = *(volatile int*)&value, __threadfence_block(), atomicExch(&flag, 1);
+    __shared__ int line[128];
+    if (T == 0) y[I] = line[32], __threadfence_block(), atomicExch(&x[blockIdx.x], 1);
     if (T != 32) return;
-    while (!atomicAdd(&flag, 0)) {}
-    *(volatile int*)&value = x[I];
+    for (int tries = 0; tries < 4; tries++)
+        if (atomicAdd(&x[blockIdx.x], 0)) break;
+    line[T] = T;
 }
 KERNEL(counter_that_orders_nothing) {
     x[I + 1] = atomicAdd(x, 1);
@@ -242,22 +241,23 @@ KERNEL(missing_barrier) {
 
 // ---- Values that pass through shared memory
 
-__device__ __noinline__ void put(int* to, int value) { *to = value; }
+__device__ __noinline__ void put(int* to, int value) { *(volatile int*)to = value; }
+__device__ __noinline__ void put_twice(int* to, int value) { put(to, value), put(to, value + 5000); }
 KERNEL(index_stored_twice) {
     __shared__ int index;
-    if (T == 0) put(&index, 3), put(&index, 5000);
+    if (T == 0) put_twice(&index, 3);
     __syncthreads();
-    y[I] = x[*(volatile int*)&index];
+    y[I] = x[index];
 }
 KERNEL(index_under_another_name) {
     extern __shared__ int first[], second[];
     first[T] = T;
     __syncthreads();
-    int before = *(volatile int*)&second[T];
+    int before = second[T];
     __syncthreads();
     first[T] = T + 5000;
     __syncthreads();
-    y[I] = x[*(volatile int*)&second[T] - before];
+    y[I] = x[second[T] - before];
 }
 KERNEL(filled_by_an_unknown_pointer) {
     __shared__ int line[128];

@@ -15,12 +15,13 @@ from kmeta.analysis.launches.codes import finding
 from kmeta.analysis.launches.effort import attempted, unseen_steps
 from kmeta.analysis.launches.verdicts import Outcome
 from kmeta.core.findings import Finding
-from kmeta.prover.answers import Undecided, Witness
+from kmeta.prover.answers import Proved, Undecided, Witness
 from kmeta.prover.prover import Prover
-from kmeta.symbolic.conditions import FALSE, TRUE, Condition, all_of, any_of, below, equal
+from kmeta.symbolic.arithmetic import floor
+from kmeta.symbolic.conditions import FALSE, Condition, all_of, below, equal
 from kmeta.symbolic.terms import Term
 from kmeta.trace.order import Arrival, Barrier, Meeting, Wait
-from kmeta.trace.steps import Access, Step, Trace
+from kmeta.trace.steps import WARP_THREADS, Access, Step, Trace
 from kmeta.trace.threads import Twin
 
 _CURE = "move the barrier where every thread of the block passes it equally often"
@@ -31,6 +32,8 @@ class _Question(NamedTuple):
     other: Step
     twin: Twin
     diverges: Condition
+    # Why it need not be a fault of the source if they do.
+    excuse: str | None = None
 
 
 def check_barriers(trace: Trace, prover: Prover) -> tuple[Outcome, bool]:
@@ -53,62 +56,98 @@ def _checked(trace: Trace, prover: Prover) -> Outcome:
     numbers = {barrier.number for barrier in barriers}
     for arrival in trace.steps_of(Arrival):
         # It would release the others without a change of its own phase.
-        if any(not prover.is_never(arrival.guard, equal(arrival.number, it)) for it in numbers):
-            return Outcome(
-                "not_proved", f"{wording.place_of(arrival)}kmeta does not follow bar.arrive"
-            )
+        if not all(prover.is_never(arrival.guard, equal(arrival.number, own)) for own in numbers):
+            doubts.append(f"{wording.place_of(arrival)}kmeta does not follow bar.arrive")
     if doubts:
         return Outcome.of([], doubts)
-    if any(barrier.depends_on_thread for barrier in barriers):
-        for question in (*_at_different_barriers(barriers), *_in_different_phases(trace)):
-            both = question.step.guard & question.twin(question.other.guard)
-            answer = prover.find(both, question.diverges)
-            if isinstance(answer, Witness):
-                return Outcome.of([_finding(question, answer, trace, prover)], [])
-            if isinstance(answer, Undecided):
-                doubts.append(
-                    f"{wording.place_of(question.step)}whether the threads meet {answer.reason}"
-                )
+    for question in _questions(barriers, trace):
+        both = question.step.guard & question.twin(question.other.guard)
+        answer = prover.find(both, question.diverges)
+        if isinstance(answer, Witness) and question.excuse is None:
+            return Outcome.of([_finding(question, answer, trace, prover)], [])
+        if not isinstance(answer, Proved):
+            why = (
+                answer.reason if isinstance(answer, Undecided) else f"is open, as {question.excuse}"
+            )
+            doubts.append(f"{wording.place_of(question.step)}whether the threads meet {why}")
     return Outcome.of([], doubts)
 
 
-def _at_different_barriers(barriers: Sequence[Barrier]) -> Iterator[_Question]:
-    twin = Twin(is_in_same_block=True)
+def _questions(barriers: Sequence[Barrier], trace: Trace) -> Iterator[_Question]:
+    if uneven := [barrier for barrier in barriers if barrier.depends_on_thread]:
+        yield from _at_different_barriers(barriers, trace)
+        yield from _in_different_phases(trace, any(barrier.is_named for barrier in uneven))
+    yield from _lanes_out_of_step(trace, "warp_phase", WARP_THREADS)
+    if trace.tile_threads:
+        yield from _lanes_out_of_step(trace, "tile_phase", trace.tile_threads)
+
+
+def _at_different_barriers(barriers: Sequence[Barrier], trace: Trace) -> Iterator[_Question]:
+    twin, warp = Twin(is_in_same_block=True), floor(trace.thread_number, WARP_THREADS)
     for barrier, other in combinations_with_replacement(barriers, 2):
-        if barrier.is_aligned or other.is_aligned or barrier.number != other.number:
-            differ = (
-                TRUE
-                if barrier is not other
-                else any_of(~equal(it, twin(it)) for it in barrier.trips)
-            )
-            in_step = equal(barrier.moment.phase, twin(other.moment.phase))
-            yield _Question(barrier, other, twin, in_step & differ)
+        diverges = equal(barrier.moment.phase, twin(other.moment.phase))
+        if barrier is other:
+            diverges &= twin.differs_in(barrier.trips)
+        if barrier.number == other.number:
+            if not barrier.is_aligned and not other.is_aligned:
+                continue
+            if barrier.is_named or other.is_named:
+                diverges &= equal(warp, twin(warp))
+        yield _Question(barrier, other, twin, diverges)
 
 
-def _in_different_phases(trace: Trace) -> Iterator[_Question]:
-    steps = (step for step in trace.steps if isinstance(step, Access | Barrier | Meeting))
-    for step in {(step.guard, step.moment.phase): step for step in reversed(list(steps))}.values():
-        twin = Twin(is_in_same_block=True, kept=step.trips)
-        yield _Question(step, step, twin, below(twin(step.moment.phase), step.moment.phase))
+def _in_different_phases(trace: Trace, has_named_barriers: bool) -> Iterator[_Question]:
+    for steps in _in_step(trace, "phase"):
+        step, twin = steps[0], Twin(is_in_same_block=True, kept=steps[0].trips)
+        deeds = [deed for deed in steps if not isinstance(deed, Meeting)]
+        excuse = None
+        if has_named_barriers:
+            excuse = "warps may use a named barrier to take turns"
+        elif deeds and all(deed.site.is_merged for deed in deeds):
+            excuse = "the compiler may have merged an early return with the end of the kernel"
+        is_behind = below(twin(step.moment.phase), step.moment.phase)
+        yield _Question(step, step, twin, is_behind, excuse)
+
+
+def _lanes_out_of_step(trace: Trace, count: str, group_threads: int) -> Iterator[_Question]:
+    """Counts of a warp's barriers can be compared only if no lane has gone round one."""
+    group = floor(trace.thread_number, group_threads)
+    for step, *_ in _in_step(trace, count):
+        twin, passed = Twin(is_in_same_block=True, kept=step.trips), getattr(step.moment, count)
+        if any(map(twin.is_own, passed.variables)):
+            is_behind = equal(group, twin(group)) & below(twin(passed), passed)
+            excuse = "a lane comes here without passing a __syncwarp() that waits for it"
+            yield _Question(step, step, twin, is_behind, excuse)
+
+
+def _in_step(trace: Trace, count: str) -> list[list[Step]]:
+    """Steps that agree in their guard and in one count of their moment need one question."""
+    alike: dict[tuple[Condition, Term], list[Step]] = {}
+    for step in trace.steps:
+        if isinstance(step, Access | Barrier | Meeting):
+            alike.setdefault((step.guard, getattr(step.moment, count)), []).append(step)
+    return list(alike.values())
 
 
 def _finding(question: _Question, witness: Witness, trace: Trace, prover: Prover) -> Finding:
-    step, other, twin, _ = question
+    step, other, twin = question.step, question.other, question.twin
 
     def other_value_of(term: Term) -> int:
         return witness.value_of(twin(term))
 
     phases = witness.value_of(step.moment.phase), other_value_of(other.moment.phase)
     barrier, value_of = step, witness.value_of
-    deed = f"waits at the barrier of line {other.site.line}"
+    deed = f"waits at the barrier of {wording.line_of(other, step)}"
+    if (other.site.file, other.site.line) == (step.site.file, step.site.line):
+        deed = "waits at it on another trip, or in another call"
     if phases[0] != phases[1]:
-        deed = f"goes round it, and on to line {other.site.line} with the others"
-        own = all_of(equal(it, witness.value_of(it)) for it in (*trace.blocks, *trace.threads))
+        own = all_of(equal(axis, value_of(axis)) for axis in (*trace.blocks, *trace.threads))
         for passed in trace.steps_of(Barrier):
             there = prover.find(passed.guard & own, equal(passed.moment.phase, phases[1]))
             if isinstance(there, Witness):
                 barrier, value_of = passed, there.value_of
                 break
+        deed = f"goes round it, and on to {wording.line_of(other, barrier)} with the others"
     message = (
         f"{wording.place_of(barrier)}{wording.who(barrier, trace, value_of)} waits at this barrier,"
         f" while {wording.who(other, trace, other_value_of)} {deed}; {_CURE}"

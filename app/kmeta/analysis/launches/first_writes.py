@@ -10,12 +10,14 @@ from kmeta.prover.facts import Facts
 from kmeta.prover.running.rows import Rows, rows_of
 from kmeta.prover.running.spans import Array, Span, where_exact
 from kmeta.symbolic.terms import Variable
-from kmeta.trace.steps import Access, Trace
+from kmeta.trace.steps import WARP_THREADS, Access, Trace
 
 Ranges = Mapping[Variable, tuple[int, int]]
 
 # A moment's counts and a thread's number are packed into one integer, the weightiest first.
 _COUNT_BITS, _THREAD_BITS = (24, 16, 10), 11
+_WARP_SHIFT = _THREAD_BITS + _COUNT_BITS[2]
+_PHASE_SHIFT = _WARP_SHIFT + _COUNT_BITS[1]
 _NEVER = 1 << 62
 
 
@@ -27,7 +29,7 @@ class FirstWrites:
         end_bytes = max(access.offset.high + access.size_bytes.high for access in accesses)
         size_bytes = min(accesses[0].region.layout.elements, max(end_bytes, 0))
         self._times = np.full(size_bytes // self._unit_bytes + 1, _NEVER)
-        self._thread_number = trace.thread_number
+        self._thread_number, self._tile_threads = trace.thread_number, trace.tile_threads or 1
 
     def add(self, write: Access, facts: Facts, within: Ranges, ranged: Sequence[Variable]) -> bool:
         """False if it happens too often to be tabulated."""
@@ -68,16 +70,30 @@ class FirstWrites:
             is_racing = (times >> _THREAD_BITS == moments >> _THREAD_BITS) & (
                 times != moments | thread.low
             )
-            is_late = (starts + step < ends) & (times >= moments) & ~(is_racing & may_race)
+            is_early = (times < moments) | is_racing
+            if not may_race:
+                is_early = self._is_ordered(times, moments, thread.low)
+            is_late = (starts + step < ends) & ~is_early
             missed = np.where(is_late & is_exact, starts + step, missed)
         if not is_exact.all():
             # Such a read may be of any byte in its range.
-            late = np.flatnonzero(np.append(self._times >= moments[~is_exact].min(), True))
+            soonest = moments[~is_exact].min()
+            if not may_race:
+                soonest = soonest >> _PHASE_SHIFT << _PHASE_SHIFT
+            late = np.flatnonzero(np.append(self._times >= soonest, True))
             first_late = late[np.searchsorted(late, starts)]
             missed = np.where(~is_exact & (first_late < ends), first_late, missed)
         found = np.flatnonzero(missed >= 0)
         chosen = dict.fromkeys(found[[0, -1, len(found) // 2]] if found.size else ())
         return [(rows.point(row), int(missed[row]) * self._unit_bytes) for row in chosen]
+
+    def _is_ordered(self, times: Array, moments: Array, threads: Array) -> Array:
+        """Whether a barrier that both threads take part in lies between the write and the read."""
+        writers = times & (1 << _THREAD_BITS) - 1
+        is_ordered: Array = times >> _PHASE_SHIFT < moments >> _PHASE_SHIFT
+        for shift, size in ((_WARP_SHIFT, WARP_THREADS), (_THREAD_BITS, self._tile_threads)):
+            is_ordered |= (times >> shift < moments >> shift) & (writers // size == threads // size)
+        return is_ordered
 
     def _rows(
         self, access: Access, facts: Facts, within: Ranges, ranged: Sequence[Variable]

@@ -16,7 +16,7 @@ from kmeta.symbolic.conditions import TRUE, Condition, all_of, at_most, below, e
 from kmeta.symbolic.rewriting import Substitution
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.terms import Term, Variable
-from kmeta.trace.order import Transfer
+from kmeta.trace.order import Arrival, Transfer
 from kmeta.trace.regions import distance_bytes
 from kmeta.trace.steps import Access, Doubt, Step, Trace
 from kmeta.trace.threads import Twin, rewritten
@@ -24,7 +24,8 @@ from kmeta.trace.threads import Twin, rewritten
 
 def with_forwarded_values(trace: Trace, prover: Prover) -> Trace:
     unseen = (doubt for doubt in trace.steps_of(Doubt) if doubt.is_write)
-    if not all(prover.is_never(doubt.guard) for doubt in unseen):
+    # A thread that arrives without waiting lets the others into a later phase than its own.
+    if not all(prover.is_never(step.guard) for step in (*unseen, *trace.steps_of(Arrival))):
         return trace
     steps = list(trace.steps)
     for place in range(len(steps)):
@@ -64,6 +65,9 @@ def _overwrites(
 ) -> Iterator[Condition]:
     """When each write may land on the bytes between the store and the load."""
     other = Twin(is_in_same_block=True)
+    # Two calls of one function have the same sites, so the store's own access is found by place.
+    earlier = reversed(trace.steps[: trace.steps.index(store)])
+    own = next((step for step in earlier if not isinstance(step, Transfer)), None)
     for write in trace.steps_of(Access):
         distance = distance_bytes(load.region, write.region)
         if not write.is_write or distance is None:
@@ -76,7 +80,7 @@ def _overwrites(
         lands = other(write.guard) & meets & at_most(phase, load.moment.phase)
         if not write.is_async and not write.is_unordered:
             lands &= at_most(writer(store.moment.phase), phase)
-        if (write.site, write.guard, write.trips) == (store.site, store.guard, store.trips):
+        if write is own and write.site == store.site:
             # The store itself does no harm, nor another thread's of the same value.
             for terms in ([*trace.threads, *store.trips], [store.offset, store.value]):
                 lands &= ~all_of(equal(other(term), writer(term)) for term in terms)

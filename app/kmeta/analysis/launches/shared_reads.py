@@ -49,7 +49,9 @@ def check_shared_reads(trace: Trace, prover: Prover) -> Outcome:
     trace = rolled_up(trace, _writes_shared) if trace.threads else trace
     shared = [step for step in trace.steps_of(Access) if step.region.space == "shared"]
     faults, doubts = dict[object, Finding](), list[str]()
-    doubts += unseen_steps(trace, prover) if trace.threads else []
+    # What is not followed may be the write that fills the memory.
+    if trace.threads and (unseen := unseen_steps(trace, prover)):
+        return Outcome.of([], unseen)
     memories: dict[Region, _Memory] = {}
     for read in shared:
         key = read.site.file, read.site.line, read.region
@@ -84,9 +86,7 @@ class _Memory:
         self._places = {access: place for place, access in enumerate(accesses)}
         self._writes = [access for access in accesses if access.is_write]
         # A wait that is not followed could put such a write after the read.
-        self._may_race = not any(
-            wait.is_barrier or wait.among == "warp" for wait in trace.steps_of(Wait)
-        )
+        self._may_race = not any(wait.is_heeded() for wait in trace.steps_of(Wait))
         self._table = cache(self._first_writes)
 
     def unwritten_in(self, read: Access) -> Proved | Finding | Undecided:
@@ -183,7 +183,7 @@ class _Memory:
             return [longer]
         if wide := [(block, low, high) for block, (low, high) in task.blocks if low < high]:
             # Mostly it is the last block along an axis that is ragged.
-            block, low, high = max(wide, key=lambda it: (it[2] == it[0].high, it[2] - it[1]))
+            block, low, high = max(wide, key=_raggedness)
             middle = high - 1 if high == block.high else (low + high) // 2
             parts = (low, middle), (middle + 1, high)
             return [
@@ -243,6 +243,11 @@ class _Memory:
         return finding(
             "unwritten_read", read.region.path, message, fields | {"unwritten_byte_offset": byte}
         )
+
+
+def _raggedness(span: tuple[Variable, int, int]) -> tuple[bool, int]:
+    block, low, high = span
+    return high == block.high, high - low
 
 
 def _variables_of(access: Access) -> frozenset[Variable]:

@@ -43,7 +43,8 @@ def who(step: Step, trace: Trace, value_of: ValueOf) -> str:
 
 
 def step_witness(step: Step, trace: Trace, value_of: ValueOf) -> dict[str, Any]:
-    return {"file": step.site.file, "line": step.site.line} | coordinates(step, trace, value_of)
+    place = {"file": step.site.file, "line": step.site.line} | callers(step)
+    return place | coordinates(step, trace, value_of)
 
 
 def element(access: Access, offset: int) -> str:
@@ -71,6 +72,12 @@ def located(region: Region, offset: int, size_bytes: int) -> Location:
 
 def place_of(step: Step) -> str:
     return "" if step.site.line is None else f"{step.site.file}:{step.site.line}: "
+
+
+def line_of(step: Step, beside: Step) -> str:
+    """In a message that is placed at another step."""
+    file, line = step.site.file, step.site.line
+    return f"line {line}" if file == beside.site.file else f"{file}:{line}"
 
 
 def open_finding(step: Access | Doubt, reason: str) -> Finding:

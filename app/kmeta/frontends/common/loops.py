@@ -30,10 +30,12 @@ RunBody = Callable[[AnyState], Arrivals[AnyState]]
 
 def run_loop(loop: Loop, entry: AnyState, run_body: RunBody[AnyState]) -> Arrivals[AnyState]:
     header, exits, flow = loop.blocks[0], loop.exits, entry.flow
+    only_takes_time = False
     if entry.steps is None and len(exits) == 1 and not loop.may_stop:
         [target] = exits
-        if not any(flow.is_live(name, target) for name in loop.assigned):
+        if not (live := {name for name in loop.assigned if flow.is_live(name, target)}):
             return {target: [entry]}
+        only_takes_time = live.issubset(CLOCK)
     entry.walk.loop_depth += 1
     jump = next(block.jump for block in reversed(loop.blocks) if block.jump)
     why = entry.why(jump, "a value that is carried by the loop")
@@ -43,7 +45,9 @@ def run_loop(loop: Loop, entry: AnyState, run_body: RunBody[AnyState]) -> Arriva
     is_long = iteration.is_counted and iteration.most_trips > _MAX_UNROLLED_TRIPS
     # The clock bears on no address, so it alone unrolls a loop only for the checks of order.
     judged = [slot for name, slot in slots.items() if flow.is_thorough or name not in CLOCK]
-    unrolls = goes_on is FALSE or (not is_long and carried.would_unrolling_help(judged))
+    # On a trial, the placeholders of the loop around would make each unrolled trip a new case.
+    may_unroll = not is_long and not only_takes_time
+    unrolls = goes_on is FALSE or (may_unroll and carried.would_unrolling_help(judged))
     if unrolls and (left := _unrolled(header, entry, run_body)) is not None:
         return _shared_out(left, entry, loop)
 

@@ -84,6 +84,8 @@ class Instruction:
     position: int
     # Where it is in the source, and then where that was inlined.
     places: tuple[Place, ...] = ()
+    # Whether the compiler made it of several lines' code. Its places are then the last ones given.
+    is_merged: bool = False
     name: str = field(init=False)
     words: frozenset[str] = field(init=False)
     types: tuple[ValueType, ...] = field(init=False)

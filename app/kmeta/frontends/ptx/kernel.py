@@ -106,6 +106,7 @@ class PtxCode(Code):
             symbols.threads,
             symbols.thread_number,
             walk.tile_threads,
+            has_clusters=symbols.cluster_blocks > 1,
             widening=_WIDENING,
         )
 

@@ -81,7 +81,8 @@ def _write(write: Instruction, thread: Thread) -> Results:
     """A store, an atomic, or an operation on a barrier in memory."""
     addresses = [operand for operand in write.operands if operand.startswith("[")]
     skips_some = write.name == "st" and "_" in items_in(write.operands[-1])
-    if len(addresses) != 1 or write.words & {"bulk", "async"} or skips_some:
+    is_late = write.name != "cp" and write.words & {"bulk", "async"}
+    if len(addresses) != 1 or is_late or skips_some:
         return unknown_access(write, thread)
     size_bytes = 8 if "mbarrier" in write.opcode else _size_bytes(write)
     address, reaches = address_of(write, thread, addresses[0]), _reach_of(write)

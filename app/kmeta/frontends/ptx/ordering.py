@@ -17,6 +17,8 @@ from kmeta.trace.steps import WARP_THREADS, Moment
 
 _U32 = ValueType("u", 32)
 _TILE_THREADS = (32, 16, 8, 4, 2)
+# Each makes a load see what other threads have written since the last one.
+_POLLING_WORDS = {"volatile", "relaxed", "acquire", "cv", "cg"}
 
 
 def follow_order(instruction: Instruction, thread: Thread, results: Results) -> Results:
@@ -55,9 +57,9 @@ def _barrier(barrier: Instruction, thread: Thread, now: Moment) -> Moment:
     if not number.is_fixed or count not in ([], [whole]):
         _note_wait(barrier, thread, "a named barrier", "block", is_barrier=True)
         return now
-    # Warps that have different work meet at a counted barrier, each by its own instruction.
-    is_aligned = not count and (barrier.name == "bar" or "aligned" in words)
-    thread.note(Barrier(site, thread.path, thread.trips, is_aligned=is_aligned, number=number))
+    is_aligned, is_named = barrier.name == "bar" or "aligned" in words, bool(count or number.low)
+    place = site, thread.path, thread.trips
+    thread.note(Barrier(*place, is_aligned=is_aligned, number=number, is_named=is_named))
     return clock.after_block_barrier(now)
 
 
@@ -95,8 +97,11 @@ def _note_polling(instruction: Instruction, thread: Thread) -> None:
     name, words = instruction.name, instruction.words
     if name == "mbarrier" and words & {"test_wait", "try_wait"}:
         _note_wait(instruction, thread, "an mbarrier", "block", is_barrier=True)
-    is_ordered = name == "atom" or (name == "ld" and words & {"volatile", "relaxed", "acquire"})
-    if is_ordered and any(result in thread.flow.needed for result in instruction.results):
+    if name != "atom" and not (name == "ld" and words & _POLLING_WORDS):
+        return
+    # The value may end a loop by a way that is not followed, such as a vote.
+    may_spin = thread.trips and any(variable.unknown for variable in thread.path.variables)
+    if may_spin or any(result in thread.flow.needed for result in instruction.results):
         _note_wait(
             instruction, thread, "a lock or a flag", "block" if "shared" in words else "grid"
         )
@@ -129,7 +134,9 @@ def _note_transfers(move: Instruction, thread: Thread, results: Results) -> None
         for place, item in enumerate(items_in(move.operands[is_write])):
             if is_write:
                 value = thread.term(move, item, bits)
-            elif item in results and len(loaded := as_number(results[item]).variables) == 1:
+            elif item in results and region.contents.may_change:
+                if len(loaded := as_number(results[item]).variables) != 1:
+                    continue
                 value = next(iter(loaded)).term
             else:
                 continue

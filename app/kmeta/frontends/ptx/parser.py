@@ -68,6 +68,7 @@ class _Parser:
         self._plain_operands: dict[str, str] = {}
         self._branches: list[tuple[Instruction, list[int]]] = []
         self._places: tuple[Place, ...] = ()
+        self._is_merged = False
         self._inlined_at: dict[tuple[str, ...], tuple[Place, ...]] = {}
         # The register that holds each byte of a slot that is stored.
         self._stored: dict[tuple[str, int], str] = {}
@@ -130,6 +131,7 @@ class _Parser:
         outer = self._inlined_at.get(found[1], (callers[0],)) if callers else ()
         places = self._inlined_at[found[0]] = (own, *outer[:MAX_CODE_NESTING])
         # Line 0 is code that was merged from several.
+        self._is_merged = not own[1]
         if own[1]:
             self._places = places
 
@@ -174,7 +176,9 @@ class _Parser:
                 ]
         except OperandError as error:
             raise bad_code(self._line, f"{quoted(text)} {error}") from None
-        instruction = Instruction(opcode, operands, guard, self._line, start, self._places)
+        instruction = Instruction(
+            opcode, operands, guard, self._line, start, self._places, self._is_merged
+        )
         if name == "bra":
             self._branches.append((instruction, self._scopes.numbers))
         self._body.instructions += (

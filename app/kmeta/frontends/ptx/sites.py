@@ -21,4 +21,5 @@ class Sites(NamedTuple):
             if line
         ]
         number = (links[-1].position << 32) + instruction.position
-        return site_in(number, chain or [Place("<ptx>", instruction.ptx_line)])
+        site = site_in(number, chain or [Place("<ptx>", instruction.ptx_line)])
+        return site._replace(is_merged=True) if instruction.is_merged else site

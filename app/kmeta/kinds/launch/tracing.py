@@ -9,7 +9,7 @@ from kmeta.kinds.launch.fields import LaunchFields
 from kmeta.kinds.launch.lowering import compiled_kernel, lowered
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.terms import TooDeepError
-from kmeta.trace.regions import Region, may_share
+from kmeta.trace.regions import Region, distance_bytes, may_share
 from kmeta.trace.steps import Access, Doubt, Trace
 
 
@@ -47,7 +47,10 @@ def written_among(regions: list[Region], trace: Trace, prover: Prover) -> list[R
     return [
         region
         for region in regions
-        if any(other is region or may_share(region.layout, other.layout) for other in written)
+        if any(
+            distance_bytes(region, other) is not None or may_share(region.layout, other.layout)
+            for other in written
+        )
     ]
 
 

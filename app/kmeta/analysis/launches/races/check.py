@@ -60,11 +60,13 @@ class _Search:
         self._trace, self._prover, self._relations = trace, prover, Relations(trace)
         self._places = {step: place for place, step in enumerate(trace.steps)}
         self._waits = [wait for wait in trace.steps_of(Wait) if wait.is_heeded()]
+        self._unseen_code: list[str] = []
         self.races: dict[object, Race] = {}
         self.doubts: list[str] = []
 
     def try_all(self) -> None:
         self.doubts += unseen_steps(self._trace, self._prover)
+        self._unseen_code = unseen_steps(self._trace, self._prover, only_code=True)
         if doubt := self._relations.doubt_about_copies():
             self.doubts.append(doubt)
         for first, second, distance in self._candidates():
@@ -120,27 +122,36 @@ class _Search:
                 reason = answer.reason if isinstance(answer, Undecided) else f"is open, as {excuse}"
                 self.doubts.append(
                     f"{wording.place_of(first)}whether the accesses of {quoted(first.region.name)} "
-                    f"here and at line {second.site.line} race {reason}"
+                    f"here and at {wording.line_of(second, first)} race {reason}"
                 )
 
     def _excuse(self, first: Access, second: Access, relation: Relation) -> str | None:
         """Why a meeting of the two need not be a race."""
         if first.is_unordered or second.is_unordered:
             return "kmeta does not follow when a bulk copy ends"
-        if (first.is_async or second.is_async) and (doubt := self._relations.doubt_about_copies()):
-            return doubt
+        if self._unseen_code:
+            return "code that kmeta does not follow may order them"
+        if first.is_async or second.is_async:
+            if doubt := self._relations.doubt_about_copies():
+                return doubt
+            if relation.distance == "lanes" and self._trace.tile_threads:
+                return "kmeta does not follow copies through the barriers of a warp's tiles"
+        may_be_one_cluster = relation.distance == "blocks" and self._trace.has_clusters
+        if may_be_one_cluster and first.is_atomic and second.is_atomic:
+            return "kmeta does not follow the scopes of atomics in a cluster"
         if relation.distance == "lanes" and (first.is_by_warp or second.is_by_warp):
             return "which lane holds which part of a matrix is not defined"
         if relation.distance == "program":
-            are_plain_writes = all(it.is_write and not it.is_atomic for it in (first, second))
+            are_plain_writes = _are_plain_writes(first, second)
             # Barriers were tried on some trips only.
             is_in_loop = any(barrier.trips for barrier in self._relations.barriers)
             if not are_plain_writes or (is_in_loop and (first is not second or first.trips)):
                 return _LANES_MAY_DIFFER
+        reaching = _WAITS_BETWEEN["warps" if may_be_one_cluster else relation.distance]
         for wait in self._waits:
             is_before = wait.trips or self._places[wait] <= self._places[second]
-            if is_before and wait.among in _WAITS_BETWEEN[relation.distance]:
-                return f"{wait.means} at line {wait.site.line} may order them"
+            if is_before and wait.among in reaching:
+                return f"{wait.means} at {wording.line_of(wait, first)} may order them"
         return None
 
 
@@ -163,7 +174,11 @@ def _store_one_value(first: Access, second: Access) -> bool:
     return (value := first.uniform_value()) is not None and value == second.uniform_value()
 
 
+def _are_plain_writes(first: Access, second: Access) -> bool:
+    return all(access.is_write and not access.is_atomic for access in (first, second))
+
+
 def _code_of(first: Access, second: Access, relation: Relation) -> str:
-    if all(access.is_write and not access.is_atomic for access in (first, second)):
+    if _are_plain_writes(first, second):
         return "write_race"
     return "warp_race" if relation.distance == "lanes" else "data_race"

@@ -9,8 +9,12 @@ from kmeta.analysis.launches.races.relations import Relation
 from kmeta.core.findings import Finding
 from kmeta.core.text import quoted
 from kmeta.prover.answers import Witness
+from kmeta.symbolic.conditions import all_of, equal
 from kmeta.symbolic.terms import Term
 from kmeta.trace.steps import Access, Trace
+from kmeta.trace.threads import shared_loops
+
+_BARRIERS = {"program": "tl.debug_barrier()", "lanes": "__syncwarp()"}
 
 
 class Race(NamedTuple):
@@ -20,6 +24,14 @@ class Race(NamedTuple):
     witness: Witness
     # Whether one thread would make the first access before the second.
     is_in_order: bool
+
+    @property
+    def is_on_one_trip(self) -> bool:
+        """Of each loop around both."""
+        first, second, twin = self.pair.first, self.pair.second, self.relation.twin
+        count = shared_loops(first, second)
+        pairs = zip(first.trips[:count], second.trips[:count], strict=True)
+        return self.witness.shows(all_of(equal(trip, twin(other)) for trip, other in pairs))
 
 
 def race_finding(race: Race, trace: Trace) -> Finding:
@@ -33,7 +45,8 @@ def race_finding(race: Race, trace: Trace) -> Finding:
     if not trace.threads:
         witness |= {"other_program": other["program"], "other_line": other["line"]}
     element = wording.element(first, value_of(first.offset + race.pair.within[0]))
-    elsewhere = "" if second.site.line == first.site.line else f", at line {second.site.line},"
+    line = wording.line_of(second, first)
+    elsewhere = "" if line == wording.line_of(first, first) else f", at {line},"
     through = "" if second.region is first.region else f" through {quoted(second.region.name)}"
     message = (
         f"{wording.place_of(first)}{wording.who(first, trace, value_of)} {_verb(first)} {element} "
@@ -51,30 +64,40 @@ def _verb(access: Access) -> str:
     return "writes" if access.is_write else "reads"
 
 
+def _noun(access: Access) -> str:
+    return "write" if access.is_write else "read"
+
+
 def _cure(race: Race, trace: Trace) -> str:
     first, second, distance = race.pair.first, race.pair.second, race.relation.distance
     unit = "program" if not trace.threads else "block" if distance == "blocks" else "thread"
     if first.is_atomic and second.is_atomic:
         return f"an atomic whose scope is one {unit} is not atomic for the others, so widen it"
-    if first.site == second.site and race.code == "write_race":
+    is_one_line = wording.line_of(first, first) == wording.line_of(second, first)
+    # No barrier can lie between two threads' turns at one statement.
+    is_one_turn = is_one_line and race.is_on_one_trip and first.site.callers == second.site.callers
+    if race.code == "write_race" and is_one_turn and first.site == second.site:
         unit = "lane" if distance == "program" else unit
         return f"give each {unit} its own elements, or use an atomic"
+    is_update = is_one_line and (first.region, first.offset) == (second.region, second.offset)
     if distance == "blocks":
-        update = ", use an atomic," if first.offset == second.offset else ""
-        return (
-            f"no barrier orders two {unit}s, so give each its own elements{update} or write to "
-            "another array"
-        )
+        way = "use an atomic" if is_update else "write to another array"
+        return f"no barrier orders two {unit}s, so give each its own elements, or {way}"
+    if is_update and is_one_turn:
+        return f"give each {unit} its own elements, or use an atomic"
+    return _barrier_cure(race)
+
+
+def _barrier_cure(race: Race) -> str:
+    first, second, distance = race.pair.first, race.pair.second, race.relation.distance
     earlier, later = (first, second) if race.is_in_order else (second, first)
-    barrier = {"program": "tl.debug_barrier()", "lanes": "__syncwarp()"}.get(
-        distance, "__syncthreads()"
-    )
+    start, end = wording.line_of(earlier, first), wording.line_of(later, first)
+    barrier = _BARRIERS.get(distance, "__syncthreads()")
     if earlier.is_async:
         then = "" if distance == "thread" else f" and then {barrier}"
-        return f"put a cp.async.wait_group that covers the copy{then} before line {later.site.line}"
-    if earlier is second and first.trips:
-        turn = f"before the loop comes round to line {later.site.line}"
-        return f"put {barrier} after line {earlier.site.line}, {turn}"
-    if first.site.line == second.site.line:
-        return f"use an atomic, or part the read from the write by {barrier}"
-    return f"put {barrier} between lines {first.site.line} and {second.site.line}"
+        return f"commit the copy, and put a cp.async.wait_group that covers it{then} before {end}"
+    if not race.is_on_one_trip:
+        return f"put {barrier} after {start}, before the loop comes round to {end}"
+    if start == end:
+        return f"put {barrier} between the {_noun(earlier)} and the {_noun(later)} that follows it"
+    return f"put {barrier} after {start} and before {end}"

@@ -15,7 +15,7 @@ from kmeta.core.budget import allow_blocking
 from kmeta.prover.answers import Answer, Proved, Undecided, Witness, confirm
 from kmeta.prover.digits import Equation, digit_equations, same_atoms
 from kmeta.prover.prover import Prover
-from kmeta.symbolic.conditions import FALSE, TRUE, Condition, all_of, any_of, below, equal
+from kmeta.symbolic.conditions import FALSE, TRUE, Condition, all_of, below, equal
 from kmeta.symbolic.terms import ONE, Term, Variable, by_age, variable_below
 from kmeta.trace.steps import Access
 
@@ -52,7 +52,7 @@ class Pair:
         if self._digits is None or self._is_one_thread(relation):
             return Proved("ranges")
         in_step = all_of(equal(left, twin(right)) for left, right in relation.keys)
-        differ = TRUE if identities is None else any_of(~equal(it, twin(it)) for it in identities)
+        differ = TRUE if identities is None else twin.differs_in(identities)
         related = in_step & differ & relation.unordered
         if related is FALSE:
             return Proved("ranges")
