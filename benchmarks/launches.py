@@ -5,7 +5,7 @@ import json
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import kmeta
@@ -16,32 +16,33 @@ from tests.support.cuda_launches import halide_launches
 LIBRARIES = ROOT / ".venv-libraries"
 
 
-def _matmul(side: int) -> kmeta.Launch:
-    doc = copy.deepcopy(case_document("triton/matmul"))
+def _squared(doc: dict, side: int) -> dict:
     for argument in doc["arguments"]:
         if "doc" in argument:
             argument["doc"] |= {"shape": [side, side], "strides": [side, 1]}
         else:
             argument["value"] = side
-    launch = kmeta.Launch.from_data(doc | {"grid": [(side // 32) ** 2]})
+    return doc
+
+
+def _matmul(side: int) -> kmeta.Launch:
+    doc = copy.deepcopy(case_document("triton/matmul"))
+    launch = kmeta.Launch.from_data(_squared(doc, side) | {"grid": [(side // 32) ** 2]})
     assert kmeta.validate(launch).proved
     return launch
 
 
-def triton_rows() -> Iterator[Row | str]:
-    small, large = _matmul(256), _matmul(4096)
+def _growth(what: str, product_of: Callable[[int], kmeta.Launch]) -> Row:
+    small, large = product_of(256), product_of(4096)
     times = interleaved(
         large=in_process(lambda: kmeta.validate(large), 10),
         small=in_process(lambda: kmeta.validate(small), 10),
     )
-    yield Row(
-        "Proving a product of 4096³",
-        "kmeta on 256³",
-        times["large"],
-        times["small"],
-        3,
-        at_most=True,
-    )
+    return Row(what, "kmeta on 256³", times["large"], times["small"], 3, at_most=True)
+
+
+def triton_rows() -> Iterator[Row | str]:
+    yield _growth("Proving a product of 4096³", _matmul)
     command = [LIBRARIES / "bin/python", "-m", "benchmarks.liger"]
     liger = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     what = f"Liger's {len(liger['each'])} launches"
@@ -57,7 +58,23 @@ def _proof_seconds(doc: dict) -> float:
     return time.perf_counter() - started
 
 
-def cuda_rows(folder: Path) -> Iterator[str]:
+def _tiled_product(side: int) -> kmeta.Launch:
+    doc = copy.deepcopy(case_document("races/matmul_large"))
+    launch = kmeta.Launch.from_data(_squared(doc, side) | {"grid": [side // 16] * 2})
+    checks = kmeta.validate(launch).checks
+    assert {checks.races.verdict, checks.shared_reads.verdict, checks.bounds.verdict} == {"proved"}
+    return launch
+
+
+def cuda_rows(folder: Path) -> Iterator[Row | str]:
+    yield _growth("All checks of a tiled CUDA product of 4096³", _tiled_product)
+    docs = (
+        case["request"]["doc"] for case in CASES if case["name"].startswith(("cuda/", "races/"))
+    )
+    times = [_proof_seconds(doc) for doc in docs if "block" in doc]
+    yield bounded(
+        f"All checks of {len(times)} CUDA launches, the median", statistics.median(times), 0.05
+    )
     recorded = [case["request"]["doc"] for case in CASES if case["name"].startswith("cuda/")]
     slowest = max(map(_proof_seconds, recorded))
     yield bounded(f"{len(recorded)} recorded CUDA launches, the slowest proof", slowest, 1)

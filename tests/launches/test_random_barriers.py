@@ -25,7 +25,7 @@ LAUNCHES = {
 WIDTHS = [1, 8, 16, 31, 32, 33, 48, 64, 96, 128]
 SEEDS = range(settings().max_examples // 3)
 CHOSEN = [
-    ("transpose", [(0, None)], None),
+    ("window_sum", [(0, None)], None),
     ("sum_warp_tail", [(2, None)], None),
     ("sum_sequential", [(1, None)], 48),
     ("async_pipeline", [(2, None)], None),

@@ -45,6 +45,16 @@ def test_just_the_kernels_that_overflow_are_flagged(judged):
     assert sorted(first_faults.values()) == sorted(expected)
 
 
+def test_races_are_ruled_out_wherever_a_program_keeps_each_element_to_one_lane(judged):
+    # It reads the target's logit as a scalar, and later writes the row with no barrier between.
+    unproved = {
+        (launch.name, result.checks.races.verdict)
+        for _, launch, result in judged
+        if result.checks.races.verdict != "proved"
+    }
+    assert unproved == {("liger_cross_entropy_kernel", "not_proved")}
+
+
 def test_cutting_the_last_row_from_a_proved_argument_is_noticed(judged):
     cuts = 0
     for name, launch, result in judged:

@@ -27,10 +27,11 @@ class Race(NamedTuple):
 
     @property
     def is_on_one_trip(self) -> bool:
-        """Of each loop around both."""
+        """Of each loop around both. Two on one line are also in the same unrolled loops."""
         first, second, twin = self.pair.first, self.pair.second, self.relation.twin
-        count = shared_loops(first, second)
-        pairs = zip(first.trips[:count], second.trips[:count], strict=True)
+        is_one_line = (first.site.file, first.site.line) == (second.site.file, second.site.line)
+        count = None if is_one_line else shared_loops(first, second)
+        pairs = zip(first.trips[:count], second.trips[:count], strict=False)
         return self.witness.shows(all_of(equal(trip, twin(other)) for trip, other in pairs))
 
 
@@ -85,7 +86,12 @@ def _cure(race: Race, trace: Trace) -> str:
         return f"no barrier orders two {unit}s, so give each its own elements, or {way}"
     if is_update and is_one_turn:
         return f"give each {unit} its own elements, or use an atomic"
-    return _barrier_cure(race)
+    if race.code != "write_race" or first.is_async or second.is_async:
+        return _barrier_cure(race)
+    if first.region is not second.region and first.region.space == "shared":
+        return "all extern __shared__ arrays start at one address, so carve them from one array"
+    # A barrier would only settle which of the two values is lost.
+    return f"keep them apart or, if one is meant to replace the other, {_barrier_cure(race)}"
 
 
 def _barrier_cure(race: Race) -> str:
@@ -99,5 +105,6 @@ def _barrier_cure(race: Race) -> str:
     if not race.is_on_one_trip:
         return f"put {barrier} after {start}, before the loop comes round to {end}"
     if start == end:
-        return f"put {barrier} between the {_noun(earlier)} and the {_noun(later)} that follows it"
+        deeds = f"the {_noun(earlier)} and the {_noun(later)} that follows it"
+        return f"put {barrier} between {deeds}, where no thread goes round it"
     return f"put {barrier} after {start} and before {end}"
