@@ -1,8 +1,10 @@
 """Real ways of waiting, compiled here. None may cause a false error, or hide a fault."""
 
 import re
+import subprocess
 from functools import cache
-from subprocess import PIPE, run
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -51,7 +53,9 @@ BUILDS = [("libraries", "-lineinfo"), ("by_hand", "-lineinfo"), ("by_hand", "-G"
 @cache
 def compiled(file, flag):
     command = ["nvcc", "-arch=sm_90", "-ptx", flag, SAMPLES / f"ordering/{file}.cu"]
-    return run([*command, "-o", "/dev/stdout"], check=True, stdout=PIPE, text=True).stdout
+    with TemporaryDirectory() as folder:
+        subprocess.run([*command, "-o", ptx := Path(folder, "out.ptx")], check=True)
+        return ptx.read_text()
 
 
 def kernels_in(file):

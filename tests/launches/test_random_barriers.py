@@ -29,6 +29,8 @@ CHOSEN = [
     ("sum_warp_tail", [(2, None)], None),
     ("sum_sequential", [(1, None)], 48),
     ("async_pipeline", [(2, None)], None),
+    # Those that skip the barrier meet the others at a branch, and at nothing else.
+    ("smooth_in_place_four_blocks", [(7, 266)], None),
 ]
 
 

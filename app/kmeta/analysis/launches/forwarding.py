@@ -46,6 +46,8 @@ def _value_of(load: Transfer, trace: Trace, earlier: Sequence[Step], prover: Pro
             continue
         if (store.region, store.size_bytes) != (load.region, load.size_bytes):
             continue
+        if isinstance(atom := store.value.lone_atom, Variable) and _says_nothing(atom, load):
+            continue
         writer = Writer(store, load, prover.simple_facts(store.guard))
         is_earlier = below(writer(store.moment.phase), load.moment.phase)
         is_source = writer(store.guard) & equal(writer(store.offset), load.offset) & is_earlier
@@ -58,6 +60,12 @@ def _value_of(load: Transfer, trace: Trace, earlier: Sequence[Step], prover: Pro
                 return stored
             value = select(is_source, stored, value)
     return value
+
+
+def _says_nothing(stored: Variable, load: Transfer) -> bool:
+    """One unknown is as good as another, unless it is shared or has a narrower range."""
+    is_wide = stored.high - stored.low >= 256**load.size_bytes - 1
+    return stored.unknown is not None and stored.sharing == "thread" and is_wide
 
 
 def _overwrites(

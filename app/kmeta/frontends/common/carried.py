@@ -118,18 +118,17 @@ class Carried:
 
     def would_unrolling_help(self, slots: Iterable[Slot]) -> bool:
         """Whether a value that holds no loaded data fits no rule."""
-        return any(
-            slot.after.is_transparent and not self._reads_unknowns(slot.after)
-            for slot in slots
-            if self.rule_of(slot) is None
-        )
+        return any(self.holds_no_data(slot.after) for slot in slots if self.rule_of(slot) is None)
+
+    def holds_no_data(self, cell: Cell) -> bool:
+        return cell.is_transparent and not self._reads_unknowns(cell)
 
     def may_vary_unseen(self, term: Term) -> bool:
         """Whether it reads a placeholder, or another unknown that is made anew on each trip."""
         return any(own.unknown and own.loop_depth >= self.loop_depth for own in term.variables)
 
-    def _reads_unknowns(self, term: Term) -> bool:
-        changing = (own for own in term.variables if own.loop_depth >= self.loop_depth)
+    def _reads_unknowns(self, cell: Cell) -> bool:
+        changing = (own for own in cell.variables if own.loop_depth >= self.loop_depth)
         return any(own not in self._slots for own in changing)
 
     def _closure(self, slots: Iterable[Slot]) -> list[Slot]:

@@ -47,7 +47,12 @@ def run_loop(loop: Loop, entry: AnyState, run_body: RunBody[AnyState]) -> Arriva
     judged = [slot for name, slot in slots.items() if flow.is_thorough or name not in CLOCK]
     # On a trial, the placeholders of the loop around would make each unrolled trip a new case.
     may_unroll = not is_long and not only_takes_time
-    unrolls = goes_on is FALSE or (may_unroll and carried.would_unrolling_help(judged))
+    # The clock counts the trips, so with no formula for their number it has none either.
+    is_clock_lost = flow.is_thorough and CLOCK[0] in slots and not iteration.is_counted
+    would_help = carried.would_unrolling_help(judged) or (
+        is_clock_lost and carried.holds_no_data(goes_on)
+    )
+    unrolls = goes_on is FALSE or (may_unroll and would_help)
     if unrolls and (left := _unrolled(header, entry, run_body)) is not None:
         return _shared_out(left, entry, loop)
 

@@ -36,8 +36,10 @@ from kmeta.trace.steps import Abort
 
 def _run_block(block: Block[Instruction], thread: Thread) -> Condition:
     is_met = not clock.moment_in(thread.registers).phase.is_fixed
-    if is_met and block.opening is not None:
-        thread.note(Meeting(thread.site(block.opening), thread.path, thread.trips))
+    # A choice is code too, unlike a jump that only leads to the end.
+    opening = block.opening or (block.jump if block.jump and block.jump.guard else None)
+    if is_met and opening is not None:
+        thread.note(Meeting(thread.site(opening), thread.path, thread.trips))
     for instruction in block.instructions:
         check_work()
         _run(instruction, thread)
