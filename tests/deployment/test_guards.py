@@ -29,7 +29,7 @@ def hard(name="huge-power"):
 def solver_of(service):
     for process in service.processes():
         with contextlib.suppress(psutil.Error):
-            if "kmeta.analysis.isl.questions" in process.cmdline():
+            if "kmeta.prover.isl.questions" in process.cmdline():
                 return process
     return None
 
