@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import kmeta
 from kmeta.core.limits import MIB
+from kmeta.server.protocol import MIN_BYTES_PER_SECOND
 from tests.support.cases import TESTS, case_document, hard_relations
 from tests.support.helpers import array, cli, kernel, refused
 from tests.support.service import Service, is_healthy, wait_until
@@ -124,6 +125,30 @@ def test_a_trickle_does_not_keep_a_connection(tight):
         assert reply.startswith(b"HTTP/1.1 408")
 
 
+def test_the_rest_of_a_refused_body_is_not_read_for_ever(tight):
+    with tight.connect() as connection:
+        connection.sendall(HEAD + b"Content-Length: %d\r\n\r\n" % 2**40)
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+        def is_dropped():
+            try:
+                connection.sendall(bytes(4 * MIN_BYTES_PER_SECOND))
+            except ConnectionError:
+                return True
+            return False
+
+        wait_until(is_dropped, "the drop", seconds=20)
+
+
+def test_half_a_second_head_is_a_stall_and_not_an_idle_connection(tmp_path):
+    """uvicorn closes an idle connection after 5 s, without a word."""
+    with Service(tmp_path, "--stall-seconds", "6") as service, service.connect() as connection:
+        connection.sendall(b"HEAD /health HTTP/1.1\r\nHost: a\r\n\r\n")
+        assert connection.recv(999).startswith(b"HTTP/1.1 200")
+        connection.sendall(HEAD)
+        assert connection.recv(99).startswith(b"HTTP/1.1 408")
+
+
 def test_a_client_that_stops_reading_is_dropped(tight):
     doc = json.loads((TESTS / "cases/blobs/program_1_3_reloc_skl.json").read_text())
     doc["kernels"][0]["code_hex"] = "00" * 15 * MIB
@@ -145,6 +170,29 @@ def test_endless_headers_are_cut_off(tight):
         assert connection.recv(99).startswith(b"HTTP/1.1 431")
 
 
+def test_endless_trailers_are_cut_off(tight):
+    with tight.connect() as connection:
+        connection.sendall(HEAD + b"Transfer-Encoding: chunked\r\n\r\n1\r\n{\r\n0\r\n")
+        assert is_healthy(tight.url)
+        connection.sendall(b"X: " + b"a" * 70_000)
+        assert connection.recv(99).startswith(b"HTTP/1.1 431")
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"hello\r\n\r\n",
+        HEAD + b"Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+        HEAD + b"Transfer-Encoding: gzip\r\n\r\n{}",
+        HEAD + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n",
+    ],
+)
+def test_what_is_not_http_gets_400(tight, sent):
+    with tight.connect() as connection:
+        connection.sendall(sent)
+        assert connection.makefile("rb").read().startswith(b"HTTP/1.1 400")
+
+
 def test_logs_hold_no_bodies(tight):
     for doc in (array([4], allocation="hush"), array([4], "hush")):
         tight.post("describe", {"doc": doc})
@@ -160,7 +208,7 @@ def test_logs_hold_no_bodies(tight):
 
 def test_sigterm_finishes_running_requests_and_exits_cleanly(tmp_path):
     with (
-        Service(tmp_path) as service,
+        Service(tmp_path, "--stall-seconds", "600") as service,
         ThreadPoolExecutor() as threads,
         service.connect() as stalled,
     ):
@@ -170,6 +218,7 @@ def test_sigterm_finishes_running_requests_and_exits_cleanly(tmp_path):
         processes = service.processes()
         service.process.send_signal(signal.SIGTERM)
         assert pending.result().json()["code"] == "too_hard"
+        assert stalled.recv(99).startswith(b"HTTP/1.1 408")
         assert service.process.wait(30) == 0
         wait_until(lambda: all(map(is_gone, processes)), "the helpers' end")
     assert "Traceback" not in service.log()

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import kmeta
 from kmeta.operations.table import OPERATIONS
@@ -71,6 +74,27 @@ def test_packed_offsets_are_described_as_binary(service):
 )
 def test_an_offer_to_upgrade_is_ignored(service, pieces):
     assert exchange(service, *pieces).count(b'"elements":4') == 2
+
+
+@st.composite
+def framed_request(draw, elements):
+    body = json.dumps({"doc": array([elements])}).encode()
+    head = HEAD + draw(st.sampled_from([b"", OFFER]))
+    if draw(st.booleans()):
+        return head + b"Content-Length: %d\r\n\r\n" % len(body) + body
+    cut = draw(st.integers(1, len(body) - 1))
+    chunks = b"".join(b"%x;a=b\r\n%s\r\n" % (len(part), part) for part in (body[:cut], body[cut:]))
+    trailer = draw(st.sampled_from([b"", b"Digest: none\r\n"]))
+    return head + b"Transfer-Encoding: Chunked\r\n\r\n" + chunks + b"0\r\n" + trailer + b"\r\n"
+
+
+@settings(max_examples=60)
+@given(st.tuples(*map(framed_request, (1, 2, 3))), st.data())
+def test_pipelined_requests_are_answered_in_order_however_they_are_cut(service, requests, data):
+    stream = b"".join(requests) + LAST
+    cuts = sorted(data.draw(st.sets(st.integers(1, len(stream) - 1), max_size=6)))
+    pieces = [stream[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+    assert re.findall(rb'"elements":(\d+)', exchange(service, *pieces)) == [b"1", b"2", b"3", b"4"]
 
 
 @pytest.mark.skipif(shutil.which("curl") is None, reason="curl is not installed")

@@ -6,8 +6,10 @@ import signal
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from multiprocessing.process import BaseProcess
+from types import FrameType
 from typing import TYPE_CHECKING
 
 import uvicorn
@@ -16,22 +18,37 @@ from kmeta.core.limits import REQUEST_SECONDS
 from kmeta.server.settings import ENV_PREFIX, Settings, check_metrics_folder, read_settings
 
 if TYPE_CHECKING:
-    from fastapi import FastAPI
+    from starlette.types import ASGIApp
 
 
-def create_served_app() -> "FastAPI":
+def create_served_app() -> "ASGIApp":
     """The application of a worker, which has its process to itself and so may tune it."""
     from kmeta.server.app import create_app
     from kmeta.server.collector import settle_garbage_collector
-    from kmeta.server.protocol import GuardedProtocol
+    from kmeta.server.protocol import CountAnswers, GuardedProtocol
 
     settings = read_settings()
     app = create_app(settings)
     GuardedProtocol.stall_seconds = settings.stall_seconds
+    for number in (signal.SIGINT, signal.SIGTERM):
+        _call_at_signal(number, GuardedProtocol.begin_shutdown)
     settle_garbage_collector()
     if (parent := multiprocessing.parent_process()) is not None:
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    return app
+    return CountAnswers(app)
+
+
+def _call_at_signal(number: int, action: Callable[[], None]) -> None:
+    """ASGI tells of a shutdown only once the last connection has closed, so the signal must."""
+    uvicorns_handler = signal.getsignal(number)
+    if not callable(uvicorns_handler):
+        return
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        action()
+        uvicorns_handler(number, frame)
+
+    signal.signal(number, handle)
 
 
 def _end_with(parent: BaseProcess) -> None:
