@@ -48,6 +48,9 @@ def kernel(loops, *arguments, **fields):
 
 
 def cli(*arguments, **options):
-    return CliRunner().invoke(
+    runner = CliRunner()
+    # Before 8.2, click mixes the two streams unless told not to.
+    runner.mix_stderr = False
+    return runner.invoke(
         root_command, list(map(str, arguments)), catch_exceptions=False, **options
     )

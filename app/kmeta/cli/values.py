@@ -14,7 +14,8 @@ from kmeta.core.text import quoted
 _NPY_HEADER_BYTES = 65_536
 
 
-class _Parsed(click.ParamType[Any]):
+# Older releases of click take no type argument here.
+class _Parsed(click.ParamType):  # type: ignore[type-arg]
     def __init__(self, name: str, parse: Callable[[str], object]) -> None:
         self.name, self._parse = name, parse
 
