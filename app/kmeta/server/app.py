@@ -78,10 +78,10 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for route in app.router.routes:
         if isinstance(route, Route) and route.methods and "GET" in route.methods:
             route.methods.add("HEAD")
-    # Each middleware goes round those added before it.
-    app.add_middleware(Shortcut, endpoints)
+    # Each middleware goes round those added before it. Older Starlettes need the keywords.
+    app.add_middleware(Shortcut, endpoints=endpoints)
     if settings.token is not None:
-        app.add_middleware(TokenGuard, settings.token.get_secret_value(), metrics)
+        app.add_middleware(TokenGuard, token=settings.token.get_secret_value(), metrics=metrics)
     return app
 
 
