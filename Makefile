@@ -36,6 +36,33 @@ test-triton: $(OLDER_TRITONS:%=$(TRITONS)/%/ready)
 			tests/launches/test_triton_releases.py || exit; \
 	done
 
+# The oldest release of each dependency that pyproject.toml allows. The test tools are resolved
+# apart, so that they stay new.
+LOWEST := .venv-lowest
+$(LOWEST)/ready: pyproject.toml | $(UV)
+	$(UV) venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	$(UV) pip compile --quiet --python $(LOWEST) --resolution lowest-direct \
+		--output-file $(LOWEST)/pins.txt pyproject.toml
+	$(UV) pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/pins.txt \
+		--group test-base --editable .
+	touch $@
+
+# Left out are the tests that need other tools, those that wait for the solver's limit, and the
+# text of the schemas, which changes with Pydantic.
+.PHONY: test-lowest resolve-vllm
+test-lowest: $(LOWEST)/ready
+	$(LOWEST)/bin/pytest --numprocesses 2 \
+		$(patsubst %,tests/faces/test_%.py,conformance cli client service streams) \
+		$(patsubst %,tests/deployment/test_%.py,embedding guards real_clients) \
+		tests/analysis/test_offsets.py tests/analysis/test_tiles.py tests/library/test_blobs.py \
+		tests/launches/test_contents.py tests/launches/test_running.py tests/modules/test_scan.py \
+		-k 'not (schemathesis or generated_client or real_library or hard_relation or not_stale)'
+
+# kmeta must fit beside vLLM's pins. This installs nothing.
+resolve-vllm: $(UV)
+	echo vllm==0.36.0 | $(UV) pip compile --quiet --python $(PYTHON) --extra triton \
+		pyproject.toml - >/dev/null
+
 # PyTorch has an environment of its own, filled by pip, which can be pointed at the CPU build.
 LIBRARIES := .venv-libraries
 $(LIBRARIES)/ready: tests/libraries/requirements.txt pyproject.toml
