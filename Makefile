@@ -47,8 +47,10 @@ $(LOWEST)/ready: pyproject.toml | $(UV)
 		--group test-base --editable .
 	touch $@
 
-# Left out are the tests that need other tools, those that wait for the solver's limit, and the
-# text of the schemas, which changes with Pydantic.
+# Left out are the tests that need other tools or wait for the solver's limit, the text of the
+# schemas, which changes with Pydantic, and a missing certificate file, which an old httpx ignores.
+NOT_AT_LOWEST := schemathesis or generated_client or real_library or hard_relation or not_stale \
+	or SSL_CERT_FILE
 .PHONY: test-lowest resolve-vllm
 test-lowest: $(LOWEST)/ready
 	$(LOWEST)/bin/pytest --numprocesses 2 \
@@ -56,7 +58,7 @@ test-lowest: $(LOWEST)/ready
 		$(patsubst %,tests/deployment/test_%.py,embedding guards real_clients) \
 		tests/analysis/test_offsets.py tests/analysis/test_tiles.py tests/library/test_blobs.py \
 		tests/launches/test_contents.py tests/launches/test_running.py tests/modules/test_scan.py \
-		-k 'not (schemathesis or generated_client or real_library or hard_relation or not_stale)'
+		-k 'not ($(NOT_AT_LOWEST))'
 
 # kmeta must fit beside vLLM's pins. This installs nothing.
 resolve-vllm: $(UV)
