@@ -18,6 +18,7 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import LaunchArgument
 from kmeta.kinds.launch.tracing import usage_of
 from kmeta.kinds.strided import Strided
+from kmeta.operations.accepting import AcceptRule
 from kmeta.operations.validation import ValidateRequest
 from kmeta.wire.formats import as_bytes
 
@@ -42,6 +43,7 @@ def check(
     ignore: Iterable[str] = (),
     require: Iterable[str] = (),
     race_seconds: float = RACE_SECONDS,
+    accept: Iterable[AcceptRule | Mapping[str, Any]] = (),
 ) -> LaunchReport:
     """Prove one launch of `kernel`, which is its name or a part of it. Nothing runs.
 
@@ -49,6 +51,7 @@ def check(
     compiled by the local nvcc with `flags`. Each argument is a number, a live array, a document
     or a `LaunchArgument`. `value_ranges` has (array, least, greatest) for integer arrays.
     `symbols` has what `__constant__` and `__device__` variables hold: bytes or a NumPy array.
+    `strict`, `ignore`, `require`, `race_seconds` and `accept` are those of `validate`.
 
     Raises `LaunchError` for a fault. Issues a `LaunchWarning` for whatever is not proved, and
     for nvcc's warnings.
@@ -73,6 +76,7 @@ def check(
             "ignore": ignore,
             "require": require,
             "race_seconds": race_seconds,
+            "accept": accept,
         }
     )
     examiner = Examiner(request, Hints((), value_ranges))

@@ -2,9 +2,12 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from kmeta.checking.addresses import LiveMemory, Named
+from kmeta.checking.comments import judged_with_comments
 from kmeta.checking.contents import contents_of, holds_integers, is_readable
 from kmeta.checking.hints import Hints
 from kmeta.core.limits import MAX_POINTERS
@@ -14,6 +17,7 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.parts import Part, Passable, Pointee
 from kmeta.kinds.launch.tracing import Usage
 from kmeta.kinds.strided import Strided
+from kmeta.operations.accepting import AcceptRule, Subjects, with_acceptance
 from kmeta.operations.validation import ValidateRequest, ValidateResult, passes, validate
 
 _NO_CODE = (
@@ -50,14 +54,25 @@ class Examiner:
     hints: Hints
     _memory: LiveMemory = field(default_factory=LiveMemory)
 
-    def judge(self, launch: Launch) -> ValidateResult:
-        result = validate(self.request.model_copy(update={"doc": launch}))
-        if launch.has_code:
-            return result
-        # `validate` would pass it on its arguments alone.
-        findings = [*result.findings, finding("not_proved", "/doc/code", _NO_CODE)]
+    def judge(self, launch: Launch, folders: Sequence[Path] = ()) -> ValidateResult:
+        """With the comments in its source, which is also looked for in `folders`."""
+        result = judged_with_comments(launch, partial(self._validated, launch), folders)
+        return result if launch.has_code else self._left_open(launch, result)
+
+    def _validated(self, launch: Launch, comments: list[AcceptRule]) -> ValidateResult:
+        update = {"doc": launch, "accept": self.request.accept + comments}
+        return validate(self.request.model_copy(update=update))
+
+    def _left_open(self, launch: Launch, result: ValidateResult) -> ValidateResult:
+        """`validate` would pass a launch with no code on its arguments alone."""
+        findings, unused = with_acceptance(
+            [*result.findings, finding("not_proved", "/doc/code", _NO_CODE)],
+            Subjects(launch),
+            self.request.accept,
+        )
         valid = passes(findings, strict=self.request.strict, ignore=self.request.ignore)
-        return result.model_copy(update={"findings": findings, "valid": valid, "proved": False})
+        verdict = {"valid": valid, "proved": False, "unused_rules": unused or None}
+        return result.model_copy(update={"findings": findings, **verdict})
 
     def with_pointers(
         self, launch: Launch, sources: Sequence[Any], usage: Usage, readable: Container[str]

@@ -12,6 +12,7 @@ from kmeta.core.findings import Finding
 from kmeta.core.symbols import bare_name
 from kmeta.core.text import clipped, counted, printable, quoted
 from kmeta.kinds.launch.model import Launch
+from kmeta.operations.accepting import AcceptRule
 from kmeta.operations.validation import ValidateResult
 
 _SOURCE_CHARS = 160
@@ -37,6 +38,13 @@ class LaunchReport:
         """There was a launch, and none has an error or anything left open."""
         return bool(self.results) and all(result.proved for result in self.results)
 
+    @property
+    def unused_rules(self) -> list[AcceptRule]:
+        """Those of `accept` that fitted nothing in any launch."""
+        first, *others = [result.unused_rules or [] for result in self.results] or [[]]
+        always = set(first).intersection(*others)
+        return [rule for rule in first if rule in always]
+
     def __bool__(self) -> bool:
         return self.valid
 
@@ -44,6 +52,8 @@ class LaunchReport:
         lines = list(self.notes)
         for launch, result in zip(self.launches, self.results, strict=True):
             lines += launch_lines(launch, result, fails=not result.valid)
+        if unused := [rule.summary() for rule in self.unused_rules]:
+            lines.append(f"rules that fitted nothing: {_some_of(unused, '; ')}")
         return "\n".join(lines) or "no launch was seen"
 
     __repr__ = __str__
@@ -72,7 +82,7 @@ def conclude(report: LaunchReport, ignore: Container[str], stacklevel: int) -> N
     for note in report.notes:
         warnings.warn(note, LaunchWarning, stacklevel=stacklevel + 1)
     for launch, result in zip(report.launches, report.results, strict=True):
-        for lines in _paragraphs(launch, result, ignore, ()):
+        for lines in _paragraphs(launch, _counted(result, ignore), ()):
             warnings.warn("\n".join(lines), LaunchWarning, stacklevel=stacklevel + 1)
 
 
@@ -84,23 +94,42 @@ def launch_lines(
     ignore: Container[str] = (),
     folders: Sequence[Path] = (),
 ) -> Iterator[str]:
-    for lines in _paragraphs(launch, result, ignore, folders):
+    for lines in _paragraphs(launch, _counted(result, ignore), folders):
         yield from lines
+    accepted = [item for item in result.findings if item.accepted and item.code not in ignore]
+    yield from dict.fromkeys(_accepted_line(launch, finding) for finding in accepted)
     accesses = result.accesses or []
     proved = sum(access.verdict == "proved" for access in accesses)
     verdict = "failed" if fails else "ok" if result.proved else "not proved"
     block = "" if launch.block is None else f", block {launch.block}"
     tally = f"{proved} of {counted(len(accesses), 'access', 'accesses')} proved"
+    if accepted:
+        tally += f", {counted(len(accepted), 'finding')} accepted"
     yield printable(f"{_name(launch)}, grid {launch.grid}{block}: {verdict}, {tally}")
     if result.checks is not None:
         yield result.checks.summary()
 
 
+def _counted(result: ValidateResult, ignore: Container[str]) -> list[Finding]:
+    return [item for item in result.findings if not (item.accepted or item.code in ignore)]
+
+
+def _accepted_line(launch: Launch, finding: Finding) -> str:
+    argument = (finding.witness or {}).get("argument")
+    about = "" if argument is None else f" of {quoted(argument)}"
+    return f"{_place(launch, finding)}: accepted: {finding.code}{about}"
+
+
+def _place(launch: Launch, finding: Finding) -> str:
+    witness = finding.witness or {}
+    file, line = witness.get("file"), witness.get("line")
+    return _name(launch) if line is None else printable(f"{file}:{line}")
+
+
 def _paragraphs(
-    launch: Launch, result: ValidateResult, ignore: Container[str], folders: Sequence[Path]
+    launch: Launch, findings: Sequence[Finding], folders: Sequence[Path]
 ) -> Iterator[list[str]]:
-    shown = (finding for finding in result.findings if finding.code not in ignore)
-    for first, *others in by_cause(shown):
+    for first, *others in by_cause(findings):
         lines = list(_finding_lines(launch, first, folders))
         if others:
             accesses = [_access_in(other.witness or {}) for other in others]
@@ -114,16 +143,16 @@ def _access_in(witness: Mapping[str, Any]) -> str:
     return f"the {witness['access']}{array}{place}"
 
 
-def _some_of(items: Sequence[str]) -> str:
+def _some_of(items: Sequence[str], between: str = ", ") -> str:
     items = list(dict.fromkeys(items))
     more = f", and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
-    return printable(", ".join(items[:_MOST_LISTED]) + more)
+    return printable(between.join(items[:_MOST_LISTED]) + more)
 
 
 def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) -> Iterator[str]:
     witness = finding.witness or {}
     file, line = witness.get("file"), witness.get("line")
-    place = _name(launch) if line is None else printable(f"{file}:{line}")
+    place = _place(launch, finding)
     message = finding.message.removeprefix(f"{place}: ")
     native = f" ({finding.native_error})" if finding.native_error else ""
     yield f"{place}: {finding.severity}: {finding.code}{native}: {message}"

@@ -44,9 +44,18 @@ def _short_path(full: str) -> str:
     return full
 
 
+def _candidates(file: str, folders: Iterable[Path]) -> list[str]:
+    return [_full_paths.get(file, file), *(str(folder / file) for folder in folders)]
+
+
+def source_path(file: str, folders: Iterable[Path] = ()) -> str | None:
+    """Absolute. None where the file is not at hand."""
+    return next(map(os.path.abspath, filter(os.path.isfile, _candidates(file, folders))), None)
+
+
 def source_line(file: str, line: int, folders: Iterable[Path] = ()) -> str:
     """Empty where the file is not at hand."""
-    paths = [_full_paths.get(file, file), *(str(folder / file) for folder in folders)]
+    paths = _candidates(file, folders)
     for path in paths:
         if os.path.isfile(path) and os.path.getsize(path) <= MAX_CODE_CHARS:
             with suppress(OSError):

@@ -9,9 +9,9 @@ import click
 
 from kmeta.cli import values
 from kmeta.cli.files import STANDARD_STREAM, read_limited
-from kmeta.cli.invocation import EXIT_INVALID, Invocation, operation_command
+from kmeta.cli.gating import Gate, gated
+from kmeta.cli.invocation import Invocation, operation_command
 from kmeta.cli.launch_arguments import launch_argument, launch_symbol
-from kmeta.cli.validation import known_codes, launch_gate_options
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 
 if TYPE_CHECKING:
@@ -41,19 +41,16 @@ class _Outcome(NamedTuple):
 @click.option("--flags", type=values.WORDS, multiple=True, help="For nvcc, as '-DN=4 -Iinclude'.")
 @click.option("--device", type=values.DEVICE, help="Add this device's limits.")
 @click.option("--explain", is_flag=True, help="Show the offset and the guard of each access.")
-@launch_gate_options
+@gated
 def check(
     run: Invocation,
+    gate: Gate,
     arguments: tuple[str, ...],
     kernel: str | None,
     symbols: tuple[str, ...],
     flags: tuple[list[str], ...],
     device: Any,
     explain: bool,
-    strict: bool,
-    ignore: tuple[str, ...],
-    require: list[str],
-    race_seconds: float,
     **fields: Any,
 ) -> None:
     """Prove that a launch of real code stays in bounds.
@@ -71,10 +68,9 @@ def check(
     """
     from kmeta.checking.code_files import CodeLoader
     from kmeta.checking.report import launch_lines
-    from kmeta.operations.validation import ValidateRequest, passes
+    from kmeta.operations.validation import ValidateRequest
 
     assert run.file is not None
-    ignored = known_codes(ignore)
     bare = {"kind": "launch", "arguments": list(map(launch_argument, arguments)), **fields}
     bare["symbols"] = list(map(launch_symbol, symbols)) or None
     # Read before anything is compiled, so that a typing mistake costs no wait.
@@ -89,20 +85,18 @@ def check(
     outcomes, lines = [], list[str]()
     for code in loaded.candidates:
         launch = cast("Launch", request.doc).model_copy(update=code)
-        result = run.calls.validate(
-            launch, device=device, require=require, race_seconds=race_seconds
-        )
-        fails = not passes(result.findings, strict=strict, ignore=ignored)
+        result = gate.judge(launch, run.file, device=device)
+        fails = gate.fails(result)
         outcomes.append(_Outcome(launch, result, fails))
         lines += _explanation(launch) if explain else []
         lines += launch_lines(
-            launch, result, fails=fails, ignore=ignored, folders=[Path(run.file).parent]
+            launch, result, fails=fails, ignore=gate.ignored, folders=[Path(run.file).parent]
         )
     # A file or a program takes one answer, so it gets the one that decides.
     worst = max(outcomes, key=_Outcome.severity)
     run.save(worst.launch)
     run.show(worst.result, lines)
-    click.get_current_context().exit(EXIT_INVALID if worst.fails else 0)
+    gate.exit()
 
 
 def _explanation(launch: Launch) -> list[str]:

@@ -1,6 +1,5 @@
 """Reading with a limit, and writing all or nothing."""
 
-import contextlib
 import errno
 import os
 import sys
@@ -9,6 +8,7 @@ from typing import IO, Any
 import click
 
 from kmeta.core.errors import KmetaError
+from kmeta.core.files import write_whole
 from kmeta.core.text import mebibytes
 
 STANDARD_STREAM = "-"
@@ -51,30 +51,13 @@ def check_suffix(path: str | None, suffix: str) -> None:
 
 def write_output(path: str, data: bytes, *, is_binary: bool) -> None:
     if path != STANDARD_STREAM and (os.path.isfile(path) or not os.path.exists(path)):
-        try:
-            _replace_file(os.path.realpath(path), data)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, path) from None
+        write_whole(path, data)
         return
-    # Pipes and devices are written in place: renaming over them would destroy them.
     with _opened(path, "wb") as stream:
         if is_binary and stream.isatty():
             raise click.UsageError("This is binary, so not for a terminal; give -o FILE or a pipe.")
         stream.write(data)
         stream.flush()
-
-
-def _replace_file(path: str, data: bytes) -> None:
-    partial = os.path.join(os.path.dirname(path), f".kmeta-{os.urandom(6).hex()}.partial")
-    try:
-        with open(partial, "xb") as file:
-            file.write(data)
-        with contextlib.suppress(FileNotFoundError):
-            os.chmod(partial, os.stat(path).st_mode)
-        os.replace(partial, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(partial)
 
 
 def is_typed_in() -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeta.cli import values
+from kmeta.cli.gating import known_codes, severity_options
 from kmeta.cli.invocation import (
     EXIT_INVALID,
     FILE,
@@ -23,7 +24,6 @@ from kmeta.cli.module_tables import (
     occupancy_lines,
     unlinked_lines,
 )
-from kmeta.cli.validation import gate_options, known_codes
 from kmeta.core.text import counted
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def occupancy(
     help="Excuse kernels that fit this shell pattern.",
 )
 @_choosing
-@gate_options
+@severity_options
 def compare(
     run: Invocation,
     baseline: str,

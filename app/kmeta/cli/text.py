@@ -76,7 +76,8 @@ def json_lines(value: object, lead: str = "", indent: str = "", tail: str = "") 
 def finding_lines(findings: Iterable[Finding], prefix: str = "") -> Iterator[str]:
     for finding in findings:
         native = f" ({finding.native_error})" if finding.native_error else ""
-        yield f"{prefix}{finding.severity}: {finding.code} at {finding.path}{native}"
+        rank = "accepted" if finding.accepted else finding.severity
+        yield f"{prefix}{rank}: {finding.code} at {finding.path}{native}"
         yield from textwrap.wrap(
             finding.message, _LINE_CHARS, initial_indent="  ", subsequent_indent="  "
         )

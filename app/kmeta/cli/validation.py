@@ -3,56 +3,26 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kmeta.cli import values
+from kmeta.cli.gating import Gate, gated
 from kmeta.cli.invocation import (
-    EXIT_INVALID,
-    EXIT_REFUSED,
     FILE,
-    Command,
     Invocation,
     complain,
     operation_command,
 )
 from kmeta.cli.text import finding_lines
 from kmeta.core.errors import KmetaError
-from kmeta.core.limits import RACE_SECONDS
 from kmeta.core.text import counted
 
 if TYPE_CHECKING:
     from kmeta.operations.validation import ValidateResult
-
-
-def gate_options(command: Command) -> Command:
-    strict = click.option("--strict", is_flag=True, help="Fail on warnings too.")
-    text = "Leave out findings with this code."
-    ignore = click.option("--ignore", metavar="CODE", multiple=True, help=text)
-    return strict(ignore(command))
-
-
-def launch_gate_options(command: Command) -> Command:
-    text = "Warn unless this check of a launch is decided, such as races."
-    require = click.option(
-        "--require", metavar="CHECK", multiple=True, help=text, callback=_known_checks
-    )
-    text = "Processor time for races, barriers and shared reads."
-    seconds = click.option("--race-seconds", type=float, default=RACE_SECONDS, help=text)
-    return gate_options(require(seconds(command)))
-
-
-def _known_checks(_: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
-    if not given:
-        return []
-    from kmeta.operations.codes import known_check
-
-    try:
-        return [known_check(name) for names in given for name in names.split(",")]
-    except KmetaError as refusal:
-        raise click.BadParameter(refusal.detail, param=option) from None
 
 
 @operation_command(source="array")
@@ -63,10 +33,8 @@ def _known_checks(_: click.Context, option: click.Parameter, given: Sequence[str
     "--alignment", type=values.INTEGER, help="Every row starts at a multiple of these bytes."
 )
 @click.option("--tensor-map", type=values.TENSOR_MAP, help="Add sm_90's rules for this box.")
-@launch_gate_options
-def validate(
-    run: Invocation, files: tuple[str, ...], strict: bool, ignore: tuple[str, ...], **fields: Any
-) -> None:
+@gated
+def validate(run: Invocation, gate: Gate, files: tuple[str, ...], **fields: Any) -> None:
     """Find what is wrong with saved launches and other documents.
 
     Every file is checked, and the exit status is the worst of them. With several files, --json
@@ -76,28 +44,23 @@ def validate(
     Example:
       kmeta validate image.json accessor.json --device opencl --strict --ignore self_overlap
     """
-    from kmeta.operations.validation import passes
+    from kmeta.operations.shared import DocumentRequest
 
-    ignored = known_codes(ignore)
-    status = 0
     for path in files or (None,):
         try:
-            result = run.calls.validate(run.document_from(path), **fields)
+            doc = DocumentRequest.from_data({"doc": run.document_from(path)}).doc
+            result = gate.judge(doc, path, **fields)
         except (KmetaError, OSError) as failure:
             complain(failure, path)
             if run.as_json and len(files) > 1:
                 click.echo(json.dumps({"file": path, "error": _problem(failure)}))
-            status = EXIT_REFUSED
+            gate.note_refusal(f"{path or 'array'}: {failure}")
             continue
-        # Judged here, so that --json gives `valid` as it is without these two options.
-        fails = not passes(result.findings, strict=strict, ignore=ignored)
-        if fails:
-            status = max(status, EXIT_INVALID)
         if run.as_json and len(files) > 1:
             click.echo(json.dumps({"file": path, **result.model_dump()}))
         else:
-            run.show(result, _report(path or "array", result, fails, ignored))
-    click.get_current_context().exit(status)
+            run.show(result, _report(path or "array", result, gate.fails(result), gate.ignored))
+    gate.exit()
 
 
 def _problem(failure: KmetaError | OSError) -> dict[str, Any]:
@@ -105,15 +68,6 @@ def _problem(failure: KmetaError | OSError) -> dict[str, Any]:
 
     refusal = KmetaError("not_found", str(failure)) if isinstance(failure, OSError) else failure
     return Problem.from_error(refusal).model_dump()
-
-
-def known_codes(options: Sequence[str]) -> set[str]:
-    from kmeta.operations.codes import known_code
-
-    try:
-        return {known_code(code) for one in options for code in one.split(",")}
-    except KmetaError as refusal:
-        raise click.BadParameter(refusal.detail, param_hint="--ignore") from None
 
 
 def _verdict(result: ValidateResult, fails: bool) -> str:
@@ -127,8 +81,11 @@ def _report(name: str, result: ValidateResult, fails: bool, ignored: set[str]) -
     findings = [one for one in result.findings if one.code not in ignored]
     omitted = result.omitted_findings
     yield from finding_lines(findings, f"{name}: ")
-    errors = sum(one.severity == "error" for one in findings)
-    tally = f" ({counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')})"
+    ranks = Counter("accepted" if item.accepted else item.severity for item in findings)
+    accepted = f", {ranks['accepted']} accepted" if ranks["accepted"] else ""
+    tally = (
+        f" ({counted(ranks['error'], 'error')}, {counted(ranks['warning'], 'warning')}{accepted})"
+    )
     more = f", and {omitted} more findings of the same codes" if omitted else ""
     yield f"{name}: {_verdict(result, fails)}{tally if findings else ''}{more}"
     if result.checks is not None:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kmeta.core.errors import KmetaError, rerooted
 from kmeta.core.integers import INT64_MIN, UINT64_MAX
-from kmeta.core.model import Maybe, Result
+from kmeta.core.model import Maybe, Result, added
 from kmeta.core.text import printable
 
 Severity = Literal["error", "warning"]
@@ -28,6 +28,7 @@ class Finding(Result):
     native_error: Maybe[str] = Field(
         default=None, description="What upstream raises for this fault."
     )
+    accepted: bool = added(False, "A rule in `accept` fits it, so it does not count.")
 
     def moved(self, document_root: str) -> "Finding":
         """The same finding about a document that is not the request's `/doc`."""

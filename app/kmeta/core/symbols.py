@@ -34,3 +34,8 @@ def bare_name(name: str) -> str:
     while count:
         plain, count = re.subn(r"<[^<>()]*>|\([^<>()]*\)", "", plain)
     return re.split(r"::| ", plain.strip())[-1]
+
+
+def spellings(name: str) -> list[str]:
+    """The bare name first."""
+    return list(dict.fromkeys([bare_name(name), name, demangled(name) or name]))

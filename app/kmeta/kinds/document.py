@@ -130,6 +130,10 @@ class Document(Model):
     def judgement(self, target: Target) -> Judgement:
         return Judgement(self.findings(target))
 
+    def kernel_names(self, path: str) -> list[str]:
+        """Of the kernel that a finding at `path` is about: its plain name, and then others."""
+        return []
+
 
 class InMemory(Document):
     """A document that places one or more views in memory."""

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from kmeta.kinds.halide.pipeline import Pipeline
     from kmeta.kinds.kernel.fitting import FitResult
     from kmeta.kinds.kernel.tiles import TileResult
+    from kmeta.operations.accepting import AcceptRule
     from kmeta.operations.batching import BatchResult
     from kmeta.operations.memory import DrawResult, LocateResult
     from kmeta.operations.offsets import OffsetsResult
@@ -103,12 +104,14 @@ class Calls(ABC):
         ignore: Collection[str] = (),
         require: Collection[str] = (),
         race_seconds: float = RACE_SECONDS,
+        accept: Sequence[AcceptRule | Fields] = (),
     ) -> ValidateResult:
         """All that is wrong with a document. `pipeline={}` adds Halide's default entry checks.
 
         `alignment` is the bytes that every row must start at a multiple of. With `strict` a warning
         makes it invalid too; the codes in `ignore` never do. A check of a launch that is in
-        `require` is a warning unless it is decided.
+        `require` is a warning unless it is decided. A finding that a rule in `accept` fits is
+        marked, and does not count.
         """
         fields = {"doc": doc, "pipeline": pipeline, "device": device, "strict": strict}
         loads = {"alignment": alignment, "tensor_map": tensor_map}
@@ -116,9 +119,8 @@ class Calls(ABC):
             field: sorted(given) if isinstance(given, set | frozenset) else given
             for field, given in (("ignore", ignore), ("require", require))
         }
-        return self._call(
-            validation.validate, {**fields, **loads, **names, "race_seconds": race_seconds}
-        )
+        options = {"race_seconds": race_seconds, "accept": accept}
+        return self._call(validation.validate, {**fields, **loads, **names, **options})
 
     def crop(
         self, doc: Doc, min: Sequence[int], extent: Sequence[int], *, sub_buffer: bool = False

@@ -1,5 +1,7 @@
 """The finding codes of all packages together."""
 
+import fnmatch
+
 from kmeta.analysis.launches.codes import CODES as ACCESS_CODES
 from kmeta.analysis.launches.verdicts import Checks
 from kmeta.analysis.layouts.codes import CODES as LAYOUT_CODES
@@ -39,6 +41,11 @@ def known_code(spelling: str) -> str:
         hint = suggestion(code, sorted(SEVERITY_BY_CODE))
         raise malformed(f"no finding has the code {quoted(code)}; {hint}")
     return code
+
+
+def known_code_pattern(spelling: str) -> str:
+    pattern = spelling.strip().lower()
+    return pattern if fnmatch.filter(SEVERITY_BY_CODE, pattern) else known_code(spelling)
 
 
 def known_check(spelling: str) -> str:

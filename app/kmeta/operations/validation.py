@@ -23,6 +23,7 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.registry import require
 from kmeta.kinds.strided import Strided
 from kmeta.kinds.with_arguments import WithArguments
+from kmeta.operations.accepting import AcceptRule, AcceptRules, Subjects, with_acceptance
 from kmeta.operations.codes import known_check, known_code
 from kmeta.operations.shared import DocumentRequest
 
@@ -45,6 +46,7 @@ class ValidateRequest(DocumentRequest):
     require: Annotated[
         list[Annotated[Text, AfterValidator(known_check)]], at_most(_MAX_IGNORED)
     ] = added([], "Checks of a launch that are a `not_proved` finding unless they are decided.")
+    accept: AcceptRules = added([], "Findings that a rule fits are marked, and do not count.")
     race_seconds: Annotated[float, Field(strict=True, gt=0, le=MAX_RACE_SECONDS)] = added(
         RACE_SECONDS, "Processor time for a launch's races, barriers and shared reads."
     )
@@ -71,17 +73,20 @@ class Verdict(Result):
             yield from super().__repr_args__()
             return
         for finding in sorted(self.findings, key=lambda finding: finding.severity != "error"):
-            yield None, f"{finding.code}: {finding.message}"
+            if not finding.accepted:
+                yield None, f"{finding.code}: {finding.message}"
         yield "valid", self.valid
 
 
 class ValidateResult(Verdict):
     """The verdict on a document."""
 
-    valid: bool = Field(description="No finding is an error, as `strict` and `ignore` count them.")
+    valid: bool = Field(
+        description="No finding is an error, as `strict`, `ignore` and `accept` count them."
+    )
     proved: Maybe[bool] = Field(
         default=None,
-        description="For code: no error and nothing left open, whatever is ignored.",
+        description="For code: no error and nothing left open, whatever is ignored or accepted.",
     )
     checks: Maybe[Checks] = Field(default=None, description="For a launch.")
     findings: list[Finding]
@@ -90,10 +95,13 @@ class ValidateResult(Verdict):
     )
     native_error: str | None = Field(description="What upstream raises first.")
     omitted_findings: Maybe[int] = Field(default=None, description="Those past 1,000 of one code.")
+    unused_rules: Maybe[list[AcceptRule]] = Field(
+        default=None, description="Those of `accept` that fitted nothing."
+    )
 
 
 def passes(findings: Iterable[Finding], *, strict: bool, ignore: Container[str]) -> bool:
-    counted = (finding for finding in findings if finding.code not in ignore)
+    counted = (finding for finding in findings if not (finding.accepted or finding.code in ignore))
     return not any(strict or finding.severity == "error" for finding in counted)
 
 
@@ -112,16 +120,22 @@ def validate(request: ValidateRequest) -> ValidateResult:
         require(request.doc, InMemory, "alignment", "/alignment")
     if request.require:
         require(request.doc, Launch, "require", "/require")
-    findings = []
-    seen: Counter[str] = Counter()
     target = Target(
         request.pipeline, request.device, request.alignment, request.require, request.race_seconds
     )
     judgement = request.doc.judgement(target)
-    for finding in chain(judgement.findings, _tensor_map_findings(request)):
+    found: Iterable[Finding] = chain(judgement.findings, _tensor_map_findings(request))
+    unused: list[AcceptRule] = []
+    if request.accept:
+        subjects = Subjects(request.doc, judgement.accesses)
+        found, unused = with_acceptance(found, subjects, request.accept)
+    findings = []
+    # Accepted findings are counted apart, so that they cannot crowd out one that is not.
+    seen: Counter[tuple[str, bool]] = Counter()
+    for finding in found:
         checkpoint()
-        seen[finding.code] += 1
-        if seen[finding.code] <= MAX_FINDINGS_PER_CODE:
+        seen[finding.code, finding.accepted] += 1
+        if seen[finding.code, finding.accepted] <= MAX_FINDINGS_PER_CODE:
             findings.append(finding)
     proved = None
     if isinstance(request.doc, WithArguments) and request.doc.has_code:
@@ -136,4 +150,5 @@ def validate(request: ValidateRequest) -> ValidateResult:
             (finding.native_error for finding in findings if finding.native_error), None
         ),
         omitted_findings=seen.total() - len(findings) or None,
+        unused_rules=unused or None,
     )

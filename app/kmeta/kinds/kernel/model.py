@@ -67,5 +67,8 @@ class Kernel(WithArguments):
             if fault.code == "out_of_bounds" and {"iteration", "byte_offset"} <= seen.keys():
                 yield StrayElement(seen["argument"], seen["byte_offset"], seen.get("point"))
 
+    def kernel_names(self, path: str) -> list[str]:
+        return [self.name]
+
     def title(self) -> str:
         return f"kernel {self.name}".strip()

@@ -9,6 +9,7 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.integers import UInt64
 from kmeta.core.limits import MAX_ARGUMENTS, MAX_CODE_CHARS, MAX_DOCUMENT_BODY_BYTES
 from kmeta.core.model import AnyCase, Flag, Maybe, Text, at_most
+from kmeta.core.symbols import spellings
 from kmeta.kinds.launch.numbers import is_number
 from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, as_argument
 from kmeta.kinds.launch.pointees import NamedPart, pointees_of
@@ -117,6 +118,10 @@ class LaunchFields(WithArguments):
         for name, path, part in self.parts():
             if not (isinstance(part, LaunchArgument) and part.is_struct):
                 yield NamedArgument(name, path, part.doc)
+
+    def kernel_names(self, path: str) -> list[str]:
+        named = self.parsed_code() or self.compiled or self
+        return spellings(named.name) if named.name else []
 
     def title(self) -> str:
         return f"launch {self.name or ''}".strip()

@@ -8,6 +8,7 @@ from kmeta.analysis.chips import runs_on
 from kmeta.core.findings import Finding
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES, MAX_MODULE_KERNELS
 from kmeta.core.model import AnyCase, at_most
+from kmeta.core.symbols import spellings
 from kmeta.kinds.codes import finding
 from kmeta.kinds.description import DescribeResult
 from kmeta.kinds.document import Document, Target
@@ -45,6 +46,10 @@ class Module(Document):
         ]
         native = {"kernels": len(self.kernels), "unread": len(self.unread), "targets": targets}
         return DescribeResult(native=native)
+
+    def kernel_names(self, path: str) -> list[str]:
+        place = path.removeprefix("/doc/kernels/")
+        return spellings(self.kernels[int(place)].name or "") if place.isdecimal() else []
 
     def findings(self, target: Target) -> Iterator[Finding]:
         if (device := target.device) is None:
