@@ -1,6 +1,6 @@
 """What is wrong with a well-formed document, and the codes that say so."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from pydantic import Field
@@ -41,6 +41,14 @@ class Finding(Result):
     def to_error(self) -> KmetaError:
         """A refusal, for an operation that cannot work on a document with this fault."""
         return KmetaError("invalid_document", self.message, self.path)
+
+
+# A check that stops at its first fault goes on past one that is accepted, which could hide others.
+IsAccepted = Callable[[Finding], bool]
+
+
+def accepts_none(_: Finding) -> bool:
+    return False
 
 
 def leaves_proof_open(finding: Finding) -> bool:

@@ -12,7 +12,7 @@ from pydantic import ConfigDict
 
 from kmeta.analysis.launches.verdicts import AccessVerdict, Checks
 from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.findings import Finding
+from kmeta.core.findings import Finding, IsAccepted, accepts_none
 from kmeta.core.layout import Layout
 from kmeta.core.limits import MAX_BODY_BYTES, RACE_SECONDS
 from kmeta.core.model import Model
@@ -41,6 +41,7 @@ class Target:
     # Of a launch: those that are a finding unless they are decided.
     required_checks: Sequence[str] = ()
     race_seconds: float = RACE_SECONDS
+    is_accepted: IsAccepted = accepts_none
 
 
 class Judgement(NamedTuple):

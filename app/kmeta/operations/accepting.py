@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from kmeta.analysis.launches.verdicts import AccessVerdict
 from kmeta.core.budget import checkpoint
-from kmeta.core.findings import Finding
+from kmeta.core.findings import Finding, IsAccepted, accepts_none
 from kmeta.core.integers import Positive
 from kmeta.core.model import Flag, Maybe, Model, Text, at_most
 from kmeta.core.text import clipped
@@ -146,7 +146,12 @@ def _label(access: Mapping[str, Any]) -> str:
     return " ".join(str(access.get(key)) for key in ("argument", "access", "file", "line"))
 
 
-def any_fits(rules: Iterable[AcceptRule], subject: Subject) -> bool:
+def fitted_by(rules: Sequence[AcceptRule], doc: Document) -> IsAccepted:
+    subjects = Subjects(doc)
+    return (lambda finding: _any_fits(rules, subjects.of(finding))) if rules else accepts_none
+
+
+def _any_fits(rules: Iterable[AcceptRule], subject: Subject) -> bool:
     checkpoint()
     return any(rule.fits(subject) for rule in rules)
 
@@ -167,6 +172,6 @@ def with_acceptance(
         elif rule.max_count is None or count <= rule.max_count:
             in_force.append(rule)
     return [
-        finding.model_copy(update={"accepted": True}) if any_fits(in_force, subject) else finding
+        finding.model_copy(update={"accepted": True}) if _any_fits(in_force, subject) else finding
         for finding, subject in pairs
     ], unused

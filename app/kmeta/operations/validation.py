@@ -23,7 +23,7 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.registry import require
 from kmeta.kinds.strided import Strided
 from kmeta.kinds.with_arguments import WithArguments
-from kmeta.operations.accepting import AcceptRule, AcceptRules, Subjects, with_acceptance
+from kmeta.operations.accepting import AcceptRule, AcceptRules, Subjects, fitted_by, with_acceptance
 from kmeta.operations.codes import known_check, known_code
 from kmeta.operations.shared import DocumentRequest
 
@@ -121,7 +121,12 @@ def validate(request: ValidateRequest) -> ValidateResult:
     if request.require:
         require(request.doc, Launch, "require", "/require")
     target = Target(
-        request.pipeline, request.device, request.alignment, request.require, request.race_seconds
+        request.pipeline,
+        request.device,
+        request.alignment,
+        request.require,
+        request.race_seconds,
+        fitted_by(request.accept, request.doc),
     )
     judgement = request.doc.judgement(target)
     found: Iterable[Finding] = chain(judgement.findings, _tensor_map_findings(request))

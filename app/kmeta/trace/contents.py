@@ -1,7 +1,7 @@
 """What an array holds while a launch runs, and the value that a load from it gives."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import gcd
 
@@ -10,7 +10,7 @@ from kmeta.core.limits import MAX_REASONED_VALUES, MAX_TABLE_VALUES
 from kmeta.core.text import quoted
 from kmeta.symbolic.applied import Function
 from kmeta.symbolic.arithmetic import modulus
-from kmeta.symbolic.conditions import below, equal
+from kmeta.symbolic.conditions import Condition, below, equal
 from kmeta.symbolic.machine import limits, shifted
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.tables import Numbers, looked_up
@@ -68,9 +68,23 @@ class Contents:
         self.has_been_reloaded = False
         self._unread: dict[int, Unread] = {}
         self.is_stated = bool(values)
+        # Of an offset and a size. Set where a load from outside the array has been accepted.
+        self.is_inside: Callable[[Term, Term], Condition] | None = None
+
+    @property
+    def is_relied_on(self) -> bool:
+        return self.has_been_trusted and not self.may_change
 
     def loaded(self, offset: Term, bits: int, loop_depth: int) -> Term:
         """Right modulo 2**bits. A load from outside the array is a fault of its own."""
+        value = self._loaded_inside(offset, bits, loop_depth)
+        if self.is_inside is None or not (self.is_stated or self._range):
+            return value
+        why = Unknown(f"what is read from outside {quoted(self.name)}")
+        stray = Variable(*limits(bits, is_signed=True), why, loop_depth).term
+        return select(self.is_inside(offset, Term(bits // 8)), value, stray)
+
+    def _loaded_inside(self, offset: Term, bits: int, loop_depth: int) -> Term:
         if self.may_change:
             self.has_been_reloaded = True
             why = Unknown(f"the contents of {quoted(self.name)}, which the launch itself may write")
@@ -153,8 +167,8 @@ class KnownBytes(Contents):
         self._data, self._by_bits = data, dict[int, Contents]()
         self.is_stated = bool(data)
 
-    def loaded(self, offset: Term, bits: int, loop_depth: int) -> Term:
-        unknown, size_bytes = super().loaded(offset, bits, loop_depth), bits // 8
+    def _loaded_inside(self, offset: Term, bits: int, loop_depth: int) -> Term:
+        unknown, size_bytes = super()._loaded_inside(offset, bits, loop_depth), bits // 8
         count = len(self._data) // size_bytes
         if self.may_change or not count or bits not in _WORD_FORMATS:
             return unknown

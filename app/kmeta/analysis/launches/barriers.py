@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from kmeta.analysis.launches import wording
 from kmeta.analysis.launches.codes import finding
-from kmeta.analysis.launches.effort import attempted, unseen_steps
+from kmeta.analysis.launches.effort import OUT_OF_TIME, attempted, unseen_steps
 from kmeta.analysis.launches.verdicts import Outcome
-from kmeta.core.findings import Finding
+from kmeta.core.findings import Finding, IsAccepted
 from kmeta.prover.answers import Proved, Undecided, Witness
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.arithmetic import floor
@@ -36,10 +36,10 @@ class _Question(NamedTuple):
     excuse: str | None = None
 
 
-def check_barriers(trace: Trace, prover: Prover) -> tuple[Outcome, bool]:
+def check_barriers(trace: Trace, prover: Prover, is_accepted: IsAccepted) -> tuple[Outcome, bool]:
     """With whether threads of one phase have surely passed the same barriers."""
     # A Triton program branches as a whole.
-    outcome = attempted(partial(_checked, trace, prover)) if trace.threads else None
+    outcome = attempted(partial(_checked, trace, prover, is_accepted)) if trace.threads else None
     if outcome is None:
         return Outcome.of([], unseen_steps(trace, prover, only_code=True)), True
     if isinstance(outcome, Undecided):
@@ -51,7 +51,7 @@ def check_barriers(trace: Trace, prover: Prover) -> tuple[Outcome, bool]:
     return Outcome.of([], doubts), True
 
 
-def _checked(trace: Trace, prover: Prover) -> Outcome:
+def _checked(trace: Trace, prover: Prover, is_accepted: IsAccepted) -> Outcome:
     barriers, doubts = list(trace.steps_of(Barrier)), unseen_steps(trace, prover, only_code=True)
     numbers = {barrier.number for barrier in barriers}
     for arrival in trace.steps_of(Arrival):
@@ -60,17 +60,30 @@ def _checked(trace: Trace, prover: Prover) -> Outcome:
             doubts.append(f"{wording.place_of(arrival)}kmeta does not follow bar.arrive")
     if doubts:
         return Outcome.of([], doubts)
+    faults: dict[object, Finding] = {}
     for question in _questions(barriers, trace):
-        both = question.step.guard & question.twin(question.other.guard)
-        answer = prover.find(both, question.diverges)
-        if isinstance(answer, Witness) and question.excuse is None:
-            return Outcome.of([_finding(question, answer, trace, prover)], [])
-        if not isinstance(answer, Proved):
-            why = (
-                answer.reason if isinstance(answer, Undecided) else f"is open, as {question.excuse}"
-            )
-            doubts.append(f"{wording.place_of(question.step)}whether the threads meet {why}")
-    return Outcome.of([], doubts)
+        answer = attempted(partial(_divergence, question, trace, prover))
+        if isinstance(answer, Finding):
+            witness, counts = answer.witness or {}, not is_accepted(answer)
+            faults.setdefault((witness["file"], witness["line"], counts), answer)
+            if counts:
+                break
+        if isinstance(answer, Undecided):
+            place = wording.place_of(question.step)
+            doubts.append(f"{place}whether the threads meet {answer.reason}")
+        if answer is OUT_OF_TIME:
+            break
+    return Outcome.of(list(faults.values()), doubts)
+
+
+def _divergence(question: _Question, trace: Trace, prover: Prover) -> Proved | Undecided | Finding:
+    both = question.step.guard & question.twin(question.other.guard)
+    answer = prover.find(both, question.diverges)
+    if not isinstance(answer, Witness):
+        return answer
+    if question.excuse is not None:
+        return Undecided(f"is open, as {question.excuse}")
+    return _finding(question, answer, trace, prover)
 
 
 def _questions(barriers: Sequence[Barrier], trace: Trace) -> Iterator[_Question]:

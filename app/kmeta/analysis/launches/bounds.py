@@ -3,7 +3,8 @@
 Three things can go wrong, and each is one question to the prover: the access leaves its view with
 no wrap at work, a wrap changes it, or it is misaligned. A step that is not modelled is harmless
 only if it never happens. Each instruction is first tried with the cheapest reasoning, so that a
-hard one cannot use up the time of the easy ones.
+hard one cannot use up the time of the easy ones. An instruction's first fault ends its questions,
+unless that fault is accepted.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,9 +15,10 @@ from kmeta.analysis.launches import wording
 from kmeta.analysis.launches.effort import attempted
 from kmeta.analysis.launches.faults import Fault, Trouble, fault_finding
 from kmeta.analysis.launches.inside import inside
+from kmeta.analysis.launches.overruns import stay_in_allocation
 from kmeta.analysis.launches.verdicts import AccessVerdict, Outcome
 from kmeta.analysis.layouts.elements import Elements
-from kmeta.core.findings import Finding
+from kmeta.core.findings import Finding, IsAccepted, accepts_none
 from kmeta.prover.answers import Proved, Undecided, Witness
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.arithmetic import modulus
@@ -38,27 +40,30 @@ class _Open(NamedTuple):
     reason: str
 
 
-def check_bounds(trace: Trace, prover: Prover) -> tuple[Outcome, list[AccessVerdict]]:
+class _Problem(NamedTuple):
+    # A fault's code, or why the access is open.
+    reason: str
+    finding: Finding
+    is_accepted: bool
+
+
+def check_bounds(
+    trace: Trace, prover: Prover, is_accepted: IsAccepted = accepts_none
+) -> tuple[Outcome, list[AccessVerdict]]:
     """Instructions that share a line, an array and a kind of fault share one finding."""
     groups = _by_instruction(trace)
     are_plain = [attempted(partial(_is_plainly_safe, group, prover)) is True for group in groups]
+    search = _Search(trace, prover, is_accepted)
     verdicts, findings = list[AccessVerdict](), dict[tuple[object, ...], Finding]()
     for group, is_plain in zip(groups, are_plain, strict=True):
-        result, identity = (
-            Proved("ranges") if is_plain else _worst(group, prover),
-            wording.identity(group[0]),
-        )
-        if isinstance(result, Proved):
-            verdict, reason = "proved", None
-        elif isinstance(result, Fault):
-            verdict, reason = "faulty", str(result.trouble.code)
-            if (key := (*identity.values(), reason)) not in findings:
-                findings[key] = fault_finding(result, trace)
-        else:
-            verdict, reason = "not_proved", result.reason
-            findings.setdefault(
-                (*identity.values(), reason), wording.open_finding(group[0], reason)
-            )
+        identity, problems = wording.identity(group[0]), [] if is_plain else search.problems(group)
+        for problem in problems:
+            key = *identity.values(), problem.reason, problem.is_accepted
+            findings.setdefault(key, problem.finding)
+        verdict, reason = "proved", None
+        if problems:
+            verdict = "not_proved" if problems[0].finding.code == "not_proved" else "faulty"
+            reason = problems[0].reason
         if reason is not None or any(isinstance(step, Access) for step in group):
             verdicts.append(
                 AccessVerdict.from_data(identity | {"verdict": verdict, "reason": reason})
@@ -97,14 +102,44 @@ def _is_plainly_safe(group: _Group, prover: Prover) -> bool:
     )
 
 
-def _worst(group: _Group, prover: Prover) -> Proved | Fault | _Open:
-    results: list[Proved | _Open] = []
-    for step in group:
-        for result in _results_of(step, prover):
-            if isinstance(result, Fault):
-                return result
-            results.append(result)
-    return next((result for result in results if isinstance(result, _Open)), results[0])
+class _Search:
+    def __init__(self, trace: Trace, prover: Prover, is_accepted: IsAccepted) -> None:
+        self._trace, self._prover, self._is_accepted = trace, prover, is_accepted
+        self._stays_by_line: dict[tuple[object, ...], bool] = {}
+
+    def problems(self, group: _Group) -> list[_Problem]:
+        """Faults come first. None is left out unless one that is given counts."""
+        faults, reasons = dict[str, _Problem](), list[str]()
+        for step in group:
+            for result in _results_of(step, self._prover):
+                if isinstance(result, _Open):
+                    reasons.append(result.reason)
+                elif isinstance(result, Fault) and (code := result.trouble.code) not in faults:
+                    faults[code] = self._problem(code, self._finding(result))
+                    if not faults[code].is_accepted:
+                        return list(faults.values())
+        doubts = (self._problem(why, wording.open_finding(group[0], why)) for why in reasons[:1])
+        return [*faults.values(), *doubts]
+
+    def _problem(self, reason: str, finding: Finding) -> _Problem:
+        return _Problem(reason, finding, self._is_accepted(finding))
+
+    def _finding(self, fault: Fault) -> Finding:
+        is_known = fault.access.region.layout.memory.allocation_size is not None
+        is_asked = is_known and fault.trouble.code == "out_of_bounds"
+        return fault_finding(fault, self._trace, self._stays(fault.access) if is_asked else None)
+
+    def _stays(self, access: Access) -> bool:
+        """One finding stands for all of a line's accesses, so the proof must cover them all."""
+        identity = wording.identity(access)
+        if (key := tuple(identity.values())) not in self._stays_by_line:
+            alike = (
+                step
+                for step in self._trace.steps
+                if isinstance(step, Access | Doubt) and wording.identity(step) == identity
+            )
+            self._stays_by_line[key] = stay_in_allocation(alike, self._prover)
+        return self._stays_by_line[key]
 
 
 def _results_of(step: Access | Doubt, prover: Prover) -> Iterator[Proved | Fault | _Open]:

@@ -28,10 +28,12 @@ class Fault(NamedTuple):
     witness: Witness
 
 
-def fault_finding(fault: Fault, trace: Trace) -> Finding:
+def fault_finding(fault: Fault, trace: Trace, inside_allocation: bool | None = None) -> Finding:
     access, (code, _, _, demand), value_of = fault.access, fault.trouble, fault.witness.value_of
     region, offset, size_bytes = access.region, *map(value_of, (access.offset, access.size_bytes))
     witness = wording.access_witness(access, trace, value_of)
+    if inside_allocation is not None:
+        witness["inside_allocation"] = inside_allocation
     verb = "writes" if access.is_write else "reads"
     deed = (
         f"{wording.who(access, trace, value_of)} {verb} {counted(size_bytes, 'byte')} "

@@ -62,10 +62,13 @@ class Outcome(NamedTuple):
     verdict: Verdict
     reason: str | None = None
     findings: Sequence[Finding] = ()
+    # What is open besides the faults.
+    doubt: str | None = None
 
     @classmethod
     def of(cls, faults: Sequence[Finding], doubts: Sequence[str]) -> "Outcome":
         """For a check that has asked all its questions."""
         if faults:
-            return cls("faulty", ", ".join(dict.fromkeys(fault.code for fault in faults)), faults)
+            codes = ", ".join(dict.fromkeys(fault.code for fault in faults))
+            return cls("faulty", codes, faults, next(iter(doubts), None))
         return cls("not_proved", doubts[0]) if doubts else cls("proved")

@@ -47,10 +47,19 @@ class ReferenceBounds:
         lowest = self.pointer_offset + INT32_MIN * size
         highest = self.pointer_offset + INT32_MAX * size + size - 1
         if layout.begin_offset < lowest or layout.end_offset - size > highest:
-            steps = zip(self.reference.indices, layout.mins, layout.byte_strides, strict=True)
-            offset = total((index - low) * stride for index, low, stride in steps)
+            offset = self._offset()
             yield partial(self._overflowing, offset + layout.first_offset - highest)
             yield partial(self._overflowing, offset * -1 - layout.first_offset + lowest)
+
+    def _offset(self) -> Expression:
+        """In bytes, from the first element."""
+        steps = zip(self.reference.indices, self.layout.mins, self.layout.byte_strides, strict=True)
+        return total((index - low) * stride for index, low, stride in steps)
+
+    def _stays_within(self, size_bytes: int) -> bool:
+        begin = self._offset() + self.layout.first_offset
+        excesses = begin * -1, begin + self.layout.element_size - size_bytes
+        return all(self.iterations.worst(excess) is None for excess in excesses)
 
     def _outside(self, axis: int, side: str) -> Finding | None:
         index, first = self.reference.indices[axis], self.layout.mins[axis]
@@ -65,6 +74,8 @@ class ReferenceBounds:
         written = self.reference.written
         witness["padding"] = {"axis": axis, side: missing}
         witness["guard"] = f"{written.indices[axis]} {limit}"
+        if (size_bytes := self.layout.memory.allocation_size) is not None:
+            witness["inside_allocation"] = attempt(partial(self._stays_within, size_bytes)) is True
         cure = f"guard it with {clipped(written.indices[axis], 80)} {limit}"
         if (loop := self.iterations.curing_range(excess)) is not None:
             witness["loop"] = {"name": loop.name, "min": loop.min, "extent": loop.extent}

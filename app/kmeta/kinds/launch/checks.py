@@ -12,10 +12,12 @@ from kmeta.analysis.launches.bounds import check_bounds
 from kmeta.analysis.launches.coverage import check_coverage
 from kmeta.analysis.launches.effort import attempted
 from kmeta.analysis.launches.forwarding import with_forwarded_values
+from kmeta.analysis.launches.overruns import distrust_contents
 from kmeta.analysis.launches.races.check import check_races
 from kmeta.analysis.launches.shared_reads import check_shared_reads
 from kmeta.analysis.launches.verdicts import AccessVerdict, Outcome
 from kmeta.core.budget import WorkLimit, affordable_work
+from kmeta.core.findings import IsAccepted
 from kmeta.core.limits import LAUNCH_SECONDS, MAX_RACE_SECONDS
 from kmeta.frontends.call import Call, Code
 from kmeta.kinds.launch.tracing import traced
@@ -26,31 +28,38 @@ Outcomes = dict[str, Outcome]
 
 
 def checked(
-    code: Code, call: Call, fully_written_paths: set[str], race_seconds: float
+    code: Code,
+    call: Call,
+    fully_written_paths: set[str],
+    race_seconds: float,
+    is_accepted: IsAccepted,
 ) -> tuple[Outcomes, list[AccessVerdict]]:
     prover, is_thorough = Prover(), False
     whole = [region for region in call.regions() if region.path in fully_written_paths]
 
-    def of_each_thread(trace: Trace) -> tuple[Outcomes, list[AccessVerdict]]:
-        bounds, accesses = check_bounds(trace, prover)
+    def of_each_thread(trace: Trace) -> tuple[Trace, Outcomes, list[AccessVerdict]]:
+        bounds, accesses = check_bounds(trace, prover, is_accepted)
+        if distrust_contents(list(call.regions()), filter(is_accepted, bounds.findings)):
+            retrace = _thorough_trace if is_thorough else traced
+            return of_each_thread(retrace(code, call, prover))
         asserts, coverage = check_asserts(trace, prover), check_coverage(whole, trace, prover)
-        return {"bounds": bounds, "asserts": asserts, "coverage": coverage}, accesses
+        return trace, {"bounds": bounds, "asserts": asserts, "coverage": coverage}, accesses
 
     with WorkLimit(LAUNCH_SECONDS) as limit:
-        outcomes, accesses = of_each_thread(trace := traced(code, call, prover))
+        trace, outcomes, accesses = of_each_thread(traced(code, call, prover))
         verdicts = [outcomes["asserts"].verdict, outcomes["coverage"].verdict]
         is_open = "not_proved" in (*verdicts, *(access.verdict for access in accesses))
         # With less time left, a second try could end with fewer answers than the first.
         if is_open and _passes_values(call) and limit.seconds_left > LAUNCH_SECONDS * 3 / 4:
             trace, is_thorough = _thorough_trace(code, call, prover), True
-            outcomes, accesses = of_each_thread(trace)
+            trace, outcomes, accesses = of_each_thread(trace)
     with WorkLimit(race_seconds):
         has_rough_moments = not all(
             count.is_transparent for step in trace.steps for count in step.moment
         )
         if not is_thorough and (has_rough_moments or _passes_values(call)):
             trace = _thorough_trace(code, call, prover)
-        return outcomes | _of_order(trace, prover), accesses
+        return outcomes | _of_order(trace, prover, is_accepted), accesses
 
 
 def _passes_values(call: Call) -> bool:
@@ -65,12 +74,13 @@ def _thorough_trace(code: Code, call: Call, prover: Prover) -> Trace:
     return forwarded if isinstance(forwarded, Trace) else trace
 
 
-def _of_order(trace: Trace, prover: Prover) -> Outcomes:
+def _of_order(trace: Trace, prover: Prover, is_accepted: IsAccepted) -> Outcomes:
     """Phases mean something only as far as the threads meet at their barriers."""
-    barriers, are_phases_sound = check_barriers(trace, prover)
+    barriers, are_phases_sound = check_barriers(trace, prover, is_accepted)
     if not are_phases_sound:
         unsure = Outcome("not_proved", f"the barriers are not proved: {barriers.reason}")
         return {"barriers": barriers, "races": unsure, "shared_reads": unsure}
     with WorkLimit(affordable_work(MAX_RACE_SECONDS) / 2):
         shared_reads = check_shared_reads(trace, prover)
-    return {"barriers": barriers, "races": check_races(trace, prover), "shared_reads": shared_reads}
+    races = check_races(trace, prover, is_accepted)
+    return {"barriers": barriers, "races": races, "shared_reads": shared_reads}

@@ -6,7 +6,7 @@ from kmeta.analysis.launches.bounds import check_bounds
 from kmeta.analysis.launches.verdicts import AccessVerdict, Checks, Outcome
 from kmeta.analysis.layouts.tensor_map import tensor_map_findings
 from kmeta.core.errors import KmetaError
-from kmeta.core.findings import Finding
+from kmeta.core.findings import Finding, IsAccepted
 from kmeta.frontends import passing
 from kmeta.frontends.call import Call, Code, Mismatch
 from kmeta.kinds.document import Judgement, Target
@@ -21,17 +21,27 @@ from kmeta.prover.prover import Prover
 
 
 def judged(launch: LaunchFields, target: Target) -> Judgement:
+    def is_accepted(found: Finding) -> bool:
+        return target.is_accepted(found.under("/doc"))
+
     code = launch.parsed_code()
     try:
         kernel = compiled_kernel(launch, code)
         limits = _limits(launch, code, kernel, target)
         findings = [*limits.findings, *_document_findings(launch, target)]
-        misfits, outcomes, accesses = _on_code(launch, code, kernel, target.race_seconds)
+        misfits, outcomes, accesses = _on_code(
+            launch, code, kernel, target.race_seconds, is_accepted
+        )
     except KmetaError as refusal:
         raise (refusal.moved("", "/doc") if refusal.path else refusal) from None
     findings += [*misfits, *(found for outcome in outcomes.values() for found in outcome.findings)]
+    is_unchecked = code is not None and (misfits or not launch.makes_sense)
+    if is_unchecked and all(is_accepted(found) for found in findings if found.severity == "error"):
+        # The errors that said so no longer count.
+        message = f"no access is checked, as {outcomes['bounds'].reason}"
+        findings.append(finding("not_proved", "/code", message))
     outcomes["limits"] = limits
-    findings += _unmet(target.required_checks, outcomes)
+    findings += _unmet(target.required_checks, outcomes, is_accepted)
     checks = {name: outcome._asdict() for name, outcome in outcomes.items()}
     return Judgement(
         [found.under("/doc") for found in findings], accesses, Checks.from_data(checks)
@@ -69,7 +79,11 @@ def _document_findings(launch: LaunchFields, target: Target) -> Iterator[Finding
 
 
 def _on_code(
-    launch: LaunchFields, code: Code | None, kernel: CompiledKernel, race_seconds: float
+    launch: LaunchFields,
+    code: Code | None,
+    kernel: CompiledKernel,
+    race_seconds: float,
+    is_accepted: IsAccepted,
 ) -> tuple[list[Finding], Outcomes, list[AccessVerdict] | None]:
     """How the arguments misfit the code, and all that the checks of the code have found."""
     call = lowered(launch, kernel) if launch.makes_sense else None
@@ -86,7 +100,7 @@ def _on_code(
         accesses = check_bounds(code.untranslated(reason), Prover())[1]
         return misfits, _all_alike(Outcome("not_proved", reason)), accesses
     whole = {path for _, path, part in launch.parts() if part.fully_written}
-    return misfits, *checked(code, call, whole, race_seconds)
+    return misfits, *checked(code, call, whole, race_seconds, is_accepted)
 
 
 def _mismatches(launch: LaunchFields, code: Code | None, call: Call) -> list[Mismatch]:
@@ -103,9 +117,13 @@ def _all_alike(outcome: Outcome) -> Outcomes:
     return {name: outcome for name in Checks.model_fields if name != "limits"}
 
 
-def _unmet(required: Sequence[str], outcomes: Mapping[str, Outcome]) -> Iterator[Finding]:
+def _unmet(
+    required: Sequence[str], outcomes: Mapping[str, Outcome], is_accepted: IsAccepted
+) -> Iterator[Finding]:
     for name in dict.fromkeys(required):
-        verdict, reason, findings = outcomes[name]
+        verdict, reason, findings, doubt = outcomes[name]
+        if doubt is not None and all(map(is_accepted, findings)):
+            verdict, reason = "not_proved", doubt
         is_said = any(found.code == "not_proved" for found in findings)
         if verdict in ("not_proved", "not_checked") and not is_said:
             message = f"the check {name} is required, and is {verdict.replace('_', ' ')}: {reason}"

@@ -39,12 +39,13 @@ function records(items) {
 const sourcePlace = ({ file, line }) => (line ? (file ? `${file}:${line}` : `line ${line}`) : "");
 
 export function findings(list) {
-  return list.map(({ severity, code, path, message, witness, native_error: native }) => {
+  return list.map(({ severity, code, path, message, witness, accepted, native_error: native }) => {
+    const rank = accepted ? "accepted" : severity;
     const place = sourcePlace(witness ?? {}) || asTyped(path);
     return element(
       "div",
-      { className: `finding ${severity}` },
-      element("strong", {}, `${severity}: ${code}`),
+      { className: `finding ${rank}` },
+      element("strong", {}, `${rank}: ${code}`),
       ...(place ? [" at ", element("code", {}, place)] : []),
       native ? ` (${native})` : "",
       paragraph(message.startsWith(`${place}: `) ? message.slice(place.length + 2) : message),

@@ -12,6 +12,7 @@ from kmeta.analysis.launches.races.pairs import Pair
 from kmeta.analysis.launches.races.relations import Relation, Relations
 from kmeta.analysis.launches.verdicts import Outcome
 from kmeta.core.budget import check_work
+from kmeta.core.findings import Finding, IsAccepted
 from kmeta.core.text import quoted
 from kmeta.prover.answers import Proved, Undecided, Witness
 from kmeta.prover.prover import Prover
@@ -38,15 +39,14 @@ class _Candidate(NamedTuple):
     distance_bytes: int | None
 
 
-def check_races(trace: Trace, prover: Prover) -> Outcome:
+def check_races(trace: Trace, prover: Prover, is_accepted: IsAccepted) -> Outcome:
     # In Triton, which lane of which instruction comes first always matters.
     trace = rolled_up(trace, _has_order) if trace.threads else trace
-    search = _Search(trace, prover)
+    search = _Search(trace, prover, is_accepted)
     ending = attempted(search.try_all)
     if isinstance(ending, Undecided):
         search.doubts.append(f"whether there is a race {ending.reason}")
-    findings = [race_finding(race, trace) for race in search.races.values()]
-    return Outcome.of(findings, search.doubts)
+    return Outcome.of([*search.races.values(), *search.accepted.values()], search.doubts)
 
 
 def _has_order(step: Step) -> bool:
@@ -56,12 +56,15 @@ def _has_order(step: Step) -> bool:
 
 
 class _Search:
-    def __init__(self, trace: Trace, prover: Prover) -> None:
+    def __init__(self, trace: Trace, prover: Prover, is_accepted: IsAccepted) -> None:
         self._trace, self._prover, self._relations = trace, prover, Relations(trace)
         self._places = {step: place for place, step in enumerate(trace.steps)}
         self._waits = [wait for wait in trace.steps_of(Wait) if wait.is_heeded()]
+        self._is_accepted = is_accepted
         self._unseen_code: list[str] = []
-        self.races: dict[object, Race] = {}
+        self.races: dict[object, Finding] = {}
+        # Kept apart, so that they hide no other race of the same lines.
+        self.accepted: dict[object, Finding] = {}
         self.doubts: list[str] = []
 
     def try_all(self) -> None:
@@ -110,6 +113,8 @@ class _Search:
             known = self.races.get(key)
             if known is not None and _GRAVITY.index(known.code) >= _GRAVITY.index(code):
                 continue
+            if (exact_key := (lines, code, first.region, second.region)) in self.accepted:
+                continue
             excuse = self._excuse(first, second, relation)
             if excuse and self.doubts:
                 # It could only add another doubt.
@@ -117,7 +122,11 @@ class _Search:
             answer = pair.find(relation)
             if isinstance(answer, Witness) and not excuse:
                 in_order = answer.shows(self._relations.in_order(first, second, relation.twin))
-                self.races[key] = Race(code, pair, relation, answer, in_order)
+                found = race_finding(Race(code, pair, relation, answer, in_order), self._trace)
+                if self._is_accepted(found):
+                    self.accepted[exact_key] = found
+                else:
+                    self.races[key] = found
             elif not isinstance(answer, Proved):
                 reason = answer.reason if isinstance(answer, Undecided) else f"is open, as {excuse}"
                 self.doubts.append(
