@@ -1,7 +1,7 @@
 """Which launches a driver refuses. NVIDIA's rules are in the order in which it tries them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Literal, NamedTuple
 
@@ -20,6 +20,7 @@ _PORTABLE_CLUSTER_BLOCKS, _MOST_CLUSTER_BLOCKS = 8, 16
 _FIRST_SM_WITH_CLUSTERS = 90
 _BAD_CLUSTER = "INVALID_CLUSTER_SIZE"
 _MOST_THREAD_REGISTERS = 255
+_TENSOR_MEMORY_COLUMNS = 512
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ def check_limits(
     """Would the device start it? `kernel` has all that the code and `compiled` say."""
     # Triton's launcher drops a launch whose grid is empty.
     is_dropped = launch.language == "triton" and not all(launch.grid)
+    if is_dropped and launch.has_compiled:
+        # It loads the kernel first, and that fails for one that does not fit.
+        launch, is_dropped = replace(launch, grid=launch.cluster or kernel.cluster or [1]), False
     if not is_dropped and (refusal := _refusal(launch, kernel, device)):
         return LimitsVerdict("faulty", refusal.message, refusal)
     if device is None:
@@ -156,6 +160,12 @@ class _Rules:
         if self.is_nvidia:
             yield from self._cluster()
         yield from self._shared_memory()
+        if (columns := self.kernel.tensor_memory_columns or 0) > _TENSOR_MEMORY_COLUMNS:
+            message = (
+                f"{columns} columns of tensor memory pass the device's {_TENSOR_MEMORY_COLUMNS}"
+            )
+            path, figures = "/compiled/tensor_memory_columns", {"columns": columns}
+            yield _Broken("tensor_memory", path, message, "LAUNCH_OUT_OF_RESOURCES", figures)
         if self.block is not None and prod(self.block) > self._threads_by_registers():
             message = (
                 f"{prod(self.block)} threads of {self.kernel.registers} registers each do not fit "

@@ -61,10 +61,11 @@ def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
             arguments.append(replace(passed, descriptor=descriptor, fields=members, data=data))
     given = launch.cluster if launch.cluster and all(launch.cluster) else None
     grid, cluster = triple(launch.grid), triple(kernel.cluster or given or [1])
-    if kernel.grid_in_clusters:
+    code = launch.parsed_code()
+    # A whole cluster runs one Triton program.
+    if kernel.grid_in_clusters and not (code and code.LANGUAGE == "triton"):
         grid = triple([extent * size for extent, size in zip(grid, cluster, strict=True)])
     dynamic_bytes = launch.dynamic_shared_bytes or kernel.dynamic_shared_bytes or 0
-    code = launch.parsed_code()
     in_order = arguments if code is None else code.in_order(arguments)
     symbols = [
         Symbol(symbol.name, f"/symbols/{place}", bytes.fromhex(symbol.bytes))

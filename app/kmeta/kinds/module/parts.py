@@ -54,6 +54,7 @@ class CompiledKernel(Model):
     scalar_spills: Maybe[UInt32] = None
     shared_bytes: Maybe[UInt64] = Field(default=None, description="Static, for a block.")
     dynamic_shared_bytes: Maybe[UInt64] = Field(default=None, description="Only Triton states it.")
+    tensor_memory_columns: Maybe[UInt32] = Field(default=None, description="Only Triton states it.")
     barriers: Maybe[UInt32] = None
     wave_size: Maybe[Literal[32, 64]] = None
     max_threads: Maybe[_Count] = Field(default=None, description="In a block.")
