@@ -1,26 +1,37 @@
 """Launching an autotuned kernel with each config that it might really get."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from kmeta.checking.triton.fitting import Fitting
 from kmeta.kinds.launch.numbers import is_number
 
 # By tuner and key. Like the tuner's own choice, this outlasts a check.
 _first_candidates: WeakKeyDictionary[Any, dict[Hashable, list[Any]]] = WeakKeyDictionary()
 
 
-def run_every_config(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
+def run_every_config(
+    tuner: Any, args: Sequence[Any], kwargs: dict[str, Any], fitting: Fitting | None
+) -> Any:
     """Any of them may be the fastest on some device. The last plays the winner."""
     from triton.compiler.errors import CompileTimeAssertionFailure
 
     tuner.nargs, kernels = dict(zip(tuner.arg_names, args, strict=False)), []
+
+    def run(config: Any, **changes: Any) -> Any:
+        if config.pre_hook is not None:
+            config.pre_hook({**tuner.nargs, **kwargs, **config.all_kwargs()})
+        return tuner.fn.run(*args, **kwargs | changes, **config.all_kwargs())
+
     try:
-        for config in _candidates(tuner, kwargs):
-            if config.pre_hook is not None:
-                config.pre_hook({**tuner.nargs, **kwargs, **config.all_kwargs()})
+        configs = _candidates(tuner, kwargs)
+        if fitting is not None:
+            configs = _that_fit(tuner, configs, partial(run, warmup=True), fitting)
+        for config in configs:
             try:
-                kernels.append(tuner.fn.run(*args, **kwargs, **config.all_kwargs()))
+                kernels.append(run(config))
             except CompileTimeAssertionFailure as error:
                 failure = error
             else:
@@ -30,6 +41,35 @@ def run_every_config(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not kernels:
         raise failure
     return kernels[-1]
+
+
+def _that_fit(
+    tuner: Any, configs: list[Any], kernel_of: Callable[[Any], Any], fitting: Fitting
+) -> list[Any]:
+    """If none does, the one that comes nearest, whose launch is then refused."""
+    from triton.compiler.errors import CompileTimeAssertionFailure
+    from triton.runtime.errors import PTXASError
+
+    kept, misfits = [], []
+    for config in configs:
+        try:
+            misfit = fitting.misfit(kernel_of(config))
+        except CompileTimeAssertionFailure:
+            continue
+        except PTXASError:
+            fitting.mention_dropped(tuner, config, "ptxas refuses it")
+            continue
+        if misfit is None:
+            kept.append(config)
+        else:
+            misfits.append((config, misfit))
+    if misfits and not kept:
+        misfits.sort(key=lambda pair: pair[1].shared_bytes)
+        kept.append(misfits.pop(0)[0])
+    for config, misfit in misfits:
+        fitting.mention_dropped(tuner, config, misfit.reason)
+    # If none compiles, the first is launched all the same, and raises what the tuner would.
+    return kept or configs[:1]
 
 
 def _candidates(tuner: Any, kwargs: dict[str, Any]) -> list[Any]:

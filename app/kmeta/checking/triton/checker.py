@@ -34,6 +34,7 @@ class Checker:
         ignore: Iterable[str] = (),
         require: Iterable[str] = (),
         race_seconds: float = RACE_SECONDS,
+        compile: bool = False,
     ) -> None:
         options = {
             "device": device,
@@ -44,6 +45,7 @@ class Checker:
         }
         self._request = ValidateRequest.from_data({"doc": Launch(grid=[1]), **options})
         self._hints = Hints(fully_written, value_ranges)
+        self._compile = compile
 
     def check(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> LaunchReport:
         """Call `function`, and prove each Triton launch that it makes. No kernel runs.
@@ -70,7 +72,7 @@ class Checker:
     @contextmanager
     def _capture(self, arguments: list[Any]) -> Iterator[list[Launch]]:
         examiner = self._examiner()
-        recorder = Recorder(examiner, arguments)
+        recorder = Recorder(examiner, arguments, compile=self._compile)
         with skipping_launches(recorder, self._request.chip):
             yield recorder.launches
         if recorder.launches:

@@ -94,7 +94,8 @@ def _floatless(launch: Launch) -> Hashable:
     pointees = (entry for argument in arguments for entry in argument.pointers or [] if entry)
     arrays: list[LaunchArgument | Pointee] = [*arguments, *pointees]
     layouts = {place: part.doc.lower() for place, part in enumerate(arrays) if part.doc is not None}
-    return launch.code, launch.name, tuple(launch.grid), _sharing(layouts), *map(_placeless, arrays)
+    kernel = launch.code, launch.name, launch.compiled and launch.compiled.model_dump_json()
+    return *kernel, tuple(launch.grid), _sharing(layouts), *map(_placeless, arrays)
 
 
 def _sharing(layouts: dict[int, Layout]) -> frozenset[Overlap]:

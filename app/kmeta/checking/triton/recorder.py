@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kmeta.checking.contents import can_be_written, holds_integers, is_readable, memory_of
 from kmeta.checking.examiner import Examiner, LiveArray, live_arrays, readable_among
+from kmeta.checking.triton.fitting import Fitting
 from kmeta.checking.triton.identities import Identities
 from kmeta.checking.triton.launches import launch_of, sources_of, surviving
 from kmeta.checking.triton.unwritten import Lineage, is_stale, mark_fresh, mark_stale
@@ -20,8 +21,14 @@ class _Skipped(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, examiner: Examiner, earlier: Iterable[Any]) -> None:
-        """`earlier` are objects that were there before any launch."""
+    def __init__(
+        self, examiner: Examiner, earlier: Iterable[Any], *, compile: bool = False
+    ) -> None:
+        """`earlier` are objects that were there before any launch.
+
+        With `compile`, each launch has the figures of its binary for the examiner's device.
+        """
+        self.fitting = Fitting(examiner.request.device) if compile else None
         self.launches: list[Launch] = []
         self._examiner = examiner
         self._lineage = Lineage(earlier)
@@ -30,6 +37,11 @@ class Recorder:
         self._open_calls = 0
         # Of the call that is open, one for each config.
         self._skipped: list[_Skipped] = []
+
+    @property
+    def notes(self) -> list[str]:
+        """A line for each config that was dropped."""
+        return [] if self.fitting is None else self.fitting.notes
 
     @contextmanager
     def alternatives(self) -> Iterator[None]:
@@ -51,6 +63,8 @@ class Recorder:
         if real or self._examiner.hints:
             with self.alternatives():
                 launch = self._informed(launch, sources, real)
+        if self.fitting is not None:
+            launch = self.fitting.with_figures(launch, kernel)
         if (key := self._identities.of(launch)) not in self._seen:
             self._seen.add(key)
             self.launches.append(launch)

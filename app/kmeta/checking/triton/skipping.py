@@ -15,8 +15,8 @@ from typing import Any, Protocol
 from unittest.mock import patch
 from weakref import WeakKeyDictionary
 
-from kmeta.analysis.chips import default_warp_threads, sm_number
 from kmeta.checking.triton.autotuning import run_every_config
+from kmeta.checking.triton.fitting import Fitting
 from kmeta.checking.triton.inductor import seeing_generated_launches
 from kmeta.checking.triton.library import load_triton, naming_untested_release
 from kmeta.checking.triton.stand_ins import SkippedKernel, StandInDriver, do_nothing, loaded_figure
@@ -25,6 +25,10 @@ from kmeta.core.errors import KmetaError
 
 
 class Listener(Protocol):
+    @property
+    def fitting(self) -> Fitting | None:
+        """Where kernels are compiled whole, so that a tuner drops those that do not fit."""
+
     def record(self, kernel: Any, grid: Sequence[int], values: Sequence[Any]) -> None: ...
 
     def alternatives(self) -> AbstractContextManager[None]:
@@ -75,25 +79,17 @@ def _run_skipped(function: Any, real_run: Any, device: str, /, *args: Any, **kwa
 
 def _run_tuned(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
     with _listener().alternatives():
-        return run_every_config(tuner, *args, **kwargs)
-
-
-def _target_of(chip: str) -> tuple[str, int | str, int]:
-    """Triton's backend, architecture and warp size."""
-    if chip.startswith("gfx"):
-        return "hip", chip, default_warp_threads(chip)
-    return "cuda", sm_number(chip) or 90, default_warp_threads(chip)
+        return run_every_config(tuner, args, kwargs, _listener().fitting)
 
 
 @contextmanager
 def skipping_launches(listener: Listener, chip: str | None) -> Iterator[None]:
     triton = load_triton()
     with naming_untested_release(triton), seeing_generated_launches(triton), ExitStack() as stack:
-        from triton.backends.compiler import GPUTarget
         from triton.compiler import CompiledKernel
         from triton.runtime import Autotuner, JITFunction, driver
 
-        stand_in = StandInDriver(GPUTarget(*_target_of(chip or "")))
+        stand_in = StandInDriver(chip)
         real_run = getattr(JITFunction.run, "real_run", JITFunction.run)
 
         def run(function: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -6,14 +6,20 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
-from kmeta.analysis.chips import MAX_BLOCK_THREADS, NVIDIA_REGISTERS
+from kmeta.analysis.chips import (
+    CHIPS,
+    MAX_BLOCK_THREADS,
+    NVIDIA_REGISTERS,
+    default_warp_threads,
+    sm_number,
+)
 from kmeta.analysis.occupancy import NVIDIA_WARP_THREADS, warps_by_registers
 from kmeta.checking.triton.first_stage import compiled_ttir
 from kmeta.checking.triton.library import load_triton
 from kmeta.kinds.module.selection import Selection
 from kmeta.operations.modules import scan_locally
 
-# An H100's, for code that sizes its grid by the device.
+# An H100's, for code that sizes its grid by the device. A named chip gives those that are known.
 _PROPERTIES = {
     "max_shared_mem": 232_448,
     "max_num_regs": NVIDIA_REGISTERS,
@@ -33,10 +39,24 @@ def do_nothing(*_args: object, **_kwargs: object) -> None:
     return None
 
 
+def target_of(chip: str | None) -> Any:
+    """Triton's backend, architecture and warp size."""
+    from triton.backends.compiler import GPUTarget
+
+    chip = chip or ""
+    if chip.startswith("gfx"):
+        return GPUTarget("hip", chip, default_warp_threads(chip))
+    return GPUTarget("cuda", sm_number(chip) or 90, default_warp_threads(chip))
+
+
 class StandInDriver:
-    def __init__(self, target: Any) -> None:
-        self._target = target
-        self.utils = SimpleNamespace(get_device_properties=lambda _: dict(_PROPERTIES))
+    def __init__(self, chip: str | None) -> None:
+        self._target = target_of(chip)
+        properties = _PROPERTIES | {"warpSize": self._target.warp_size}
+        if chip is not None:
+            # Code that chooses its tiles by this must choose those that it would on the device.
+            properties["max_shared_mem"] = CHIPS[chip].local_memory_size
+        self.utils = SimpleNamespace(get_device_properties=lambda _: dict(properties))
 
     def get_current_device(self) -> str:
         return f"kmeta {self._target.arch}"
@@ -97,7 +117,7 @@ class SkippedKernel:
         self._report_launch, self._target, self._options = report_launch, target, options
         self.src, self.name = src, src.name
         self.ir_override = options.get("ir_override")
-        self.asm = _Stages(compiled_ttir(src, target, options), lambda: self._whole.asm)
+        self.asm = _Stages(compiled_ttir(src, target, options), lambda: self.whole.asm)
 
     def launch_metadata(self, grid: Sequence[int], stream: object, *arguments: Any) -> None:
         self._report_launch(self, grid, stream, *arguments)
@@ -110,11 +130,11 @@ class SkippedKernel:
         if name not in _FROM_WHOLE_COMPILE:
             raise AttributeError(f"a skipped kernel has no attribute {name!r}")
         if name in _LOADED_FIGURES:
-            return loaded_figure(self._whole, name)
-        return getattr(self._whole, name)
+            return loaded_figure(self.whole, name)
+        return getattr(self.whole, name)
 
     @cached_property
-    def _whole(self) -> Any:
+    def whole(self) -> Any:
         return load_triton().compile(self.src, target=self._target, options=self._options)
 
 
