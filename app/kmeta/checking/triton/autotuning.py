@@ -1,13 +1,17 @@
 """Launching an autotuned kernel with each config that it might really get."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 from weakref import WeakKeyDictionary
 
 from kmeta.checking.triton.fitting import Fitting
 from kmeta.kinds.launch.numbers import is_number
 
+# Three quantiles of time, as a tuner gives a config that it cannot run.
+_NEVER_FASTEST = [float("inf")] * 3
 # By tuner and key. Like the tuner's own choice, this outlasts a check.
 _first_candidates: WeakKeyDictionary[Any, dict[Hashable, list[Any]]] = WeakKeyDictionary()
 
@@ -19,19 +23,14 @@ def run_every_config(
     from triton.compiler.errors import CompileTimeAssertionFailure
 
     tuner.nargs, kernels = dict(zip(tuner.arg_names, args, strict=False)), []
-
-    def run(config: Any, **changes: Any) -> Any:
-        if config.pre_hook is not None:
-            config.pre_hook({**tuner.nargs, **kwargs, **config.all_kwargs()})
-        return tuner.fn.run(*args, **kwargs | changes, **config.all_kwargs())
-
     try:
         configs = _candidates(tuner, kwargs)
         if fitting is not None:
-            configs = _that_fit(tuner, configs, partial(run, warmup=True), fitting)
+            kernel_of = partial(_run_config, tuner, args, kwargs | {"warmup": True})
+            configs = _that_fit(tuner, configs, kernel_of, fitting)
         for config in configs:
             try:
-                kernels.append(run(config))
+                kernels.append(_run_config(tuner, args, kwargs, config))
             except CompileTimeAssertionFailure as error:
                 failure = error
             else:
@@ -70,6 +69,35 @@ def _that_fit(
         fitting.mention_dropped(tuner, config, misfit.reason)
     # If none compiles, the first is launched all the same, and raises what the tuner would.
     return kept or configs[:1]
+
+
+@contextmanager
+def dropping_on_gpu(fitting: Fitting) -> Iterator[None]:
+    """A real tuner does not try a config that does not fit. With none left it launches one."""
+    from triton.compiler.errors import CompileTimeAssertionFailure
+    from triton.runtime import Autotuner
+    from triton.runtime.errors import PTXASError
+
+    real_bench = Autotuner._bench
+
+    def bench(tuner: Any, /, *args: Any, config: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        # The tuner meets these again, and knows what to do.
+        with suppress(CompileTimeAssertionFailure, PTXASError):
+            kernel = _run_config(tuner, args, kwargs | {"warmup": True}, config)
+            if (misfit := fitting.misfit(kernel)) is not None:
+                fitting.mention_dropped(tuner, config, misfit.reason)
+                return _NEVER_FASTEST
+        return real_bench(tuner, *args, config=config, **kwargs)
+
+    with patch.object(Autotuner, "_bench", bench):
+        yield
+
+
+def _run_config(tuner: Any, args: Sequence[Any], kwargs: dict[str, Any], config: Any) -> Any:
+    if config.pre_hook is not None:
+        config.pre_hook({**tuner.nargs, **kwargs, **config.all_kwargs()})
+    return tuner.fn.run(*args, **kwargs, **config.all_kwargs())
 
 
 def _candidates(tuner: Any, kwargs: dict[str, Any]) -> list[Any]:

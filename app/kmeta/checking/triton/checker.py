@@ -85,7 +85,7 @@ class Checker:
         A faulty one raises `LaunchError` and does not run. The report fills as launches are made.
         """
         examiner = self._examiner()
-        guard = Guard(examiner)
+        guard = Guard(examiner, compile=self._compile)
         with guard.watching():
             yield guard.report
         examiner.hints.check_all_met()

@@ -6,7 +6,7 @@ GPU, so that is done only where the proof needs it.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from threading import RLock
 from typing import Any
 from unittest.mock import patch
@@ -19,6 +19,8 @@ from kmeta.checking.contents import (
 )
 from kmeta.checking.examiner import Examiner, live_arrays, readable_among
 from kmeta.checking.report import LaunchReport, conclude
+from kmeta.checking.triton.autotuning import dropping_on_gpu
+from kmeta.checking.triton.fitting import Fitting
 from kmeta.checking.triton.identities import Identities, QuickSet, quick_identity
 from kmeta.checking.triton.inductor import seeing_generated_launches
 from kmeta.checking.triton.launches import Given, launch_of, sources_of, surviving
@@ -29,8 +31,9 @@ from kmeta.operations.validation import ValidateResult
 
 
 class Guard:
-    def __init__(self, examiner: Examiner) -> None:
-        self.report = LaunchReport()
+    def __init__(self, examiner: Examiner, *, compile: bool = False) -> None:
+        self._fitting = Fitting(examiner.request.device) if compile else None
+        self.report = LaunchReport(notes=self._fitting.notes if self._fitting else [])
         self._examiner, self._lock = examiner, RLock()
         self._identities, self._clean = Identities(), QuickSet()
         self._results: dict[Hashable, ValidateResult] = {}
@@ -54,6 +57,7 @@ class Guard:
             naming_untested_release(triton),
             seeing_generated_launches(triton),
             patch.object(triton.compiler.CompiledKernel, "launch_metadata", watched),
+            dropping_on_gpu(self._fitting) if self._fitting else nullcontext(),
         ):
             yield
 
@@ -63,6 +67,8 @@ class Guard:
         if self._clean.has(quick_key, given):
             return
         bare = launch = launch_of(kernel, grid, given)
+        if self._fitting is not None:
+            bare = launch = self._fitting.with_figures(bare, kernel)
         sources = sources_of(given)
         if self._examiner.hints:
             launch = self._examiner.informed(bare, sources, self._identities.usage(bare), ())
