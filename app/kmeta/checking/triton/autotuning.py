@@ -85,13 +85,25 @@ def dropping_on_gpu(fitting: Fitting) -> Iterator[None]:
         # The tuner meets these again, and knows what to do.
         with suppress(CompileTimeAssertionFailure, PTXASError):
             kernel = _run_config(tuner, args, kwargs | {"warmup": True}, config)
-            if (misfit := fitting.misfit(kernel)) is not None:
-                fitting.mention_dropped(tuner, config, misfit.reason)
+            misfit = fitting.misfit(kernel)
+            if reason := misfit.reason if misfit else _refusal_of_gpu(kernel):
+                fitting.mention_dropped(tuner, config, reason)
                 return _NEVER_FASTEST
         return real_bench(tuner, *args, config=config, **kwargs)
 
     with patch.object(Autotuner, "_bench", bench):
         yield
+
+
+def _refusal_of_gpu(kernel: Any) -> str | None:
+    """Triton announces a launch before it loads the kernel, so a guard would judge it first."""
+    from triton import OutOfResources
+
+    try:
+        kernel._init_handles()
+    except OutOfResources as error:
+        return f"its {error.name} would be {error.required}, and this GPU allows {error.limit}"
+    return None
 
 
 def _run_config(tuner: Any, args: Sequence[Any], kwargs: dict[str, Any], config: Any) -> Any:

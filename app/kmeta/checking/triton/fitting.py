@@ -12,14 +12,12 @@ from kmeta.checking.triton.library import load_triton
 from kmeta.checking.triton.stand_ins import SkippedKernel, target_of
 from kmeta.core.text import printable
 from kmeta.kinds.devices import Device
-from kmeta.kinds.launch.limits import LaunchShape, check_limits
+from kmeta.kinds.launch.limits import TENSOR_MEMORY_COLUMNS, LaunchShape, check_limits
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.kinds.module.selection import Selection
 from kmeta.operations.modules import scan_locally
 
-# The rules for which Triton raises OutOfResources. A tuner survives no other refusal.
-_RESOURCE_RULES = ("shared_memory", "tensor_memory", "registers", "block_too_large")
 # What a launch may set that means the same on another architecture.
 _PORTABLE_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion", "debug")
 
@@ -32,30 +30,56 @@ class Misfit(NamedTuple):
 
     reason: str
     shared_bytes: int
+    # What Triton raises.
+    error: Exception
 
 
 class Fitting:
     def __init__(self, device: Device | None) -> None:
         # One line for each config that was dropped.
         self.notes: list[str] = []
+        # Whether a kernel that does not fit raises as it would on the device, and has done so.
+        self.raises = self.has_raised = False
         self._device = device
 
     def with_figures(self, launch: Launch, kernel: Any) -> Launch:
         return launch.model_copy(update={"compiled": self._figures_of(kernel)})
 
+    def load(self, kernel: Any) -> None:
+        if self.raises and (misfit := self.misfit(kernel)) is not None:
+            self.has_raised = True
+            self._mention(kernel.name, f"the function catches OutOfResources: {misfit.reason}")
+            raise misfit.error
+
     def misfit(self, kernel: Any) -> Misfit | None:
         figures = self._figures_of(kernel)
         shape = LaunchShape([1], language="triton", has_compiled=True)
         refusal = check_limits(shape, figures, self._device).refusal
-        if refusal is None or (refusal.witness or {})["rule"] not in _RESOURCE_RULES:
+        if refusal is None or (error := self._as_tritons(refusal.witness or {})) is None:
             return None
-        return Misfit(refusal.message, figures.dynamic_shared_bytes or 0)
+        return Misfit(refusal.message, figures.dynamic_shared_bytes or 0, error)
+
+    def _as_tritons(self, witness: dict[str, Any]) -> Exception | None:
+        """None for a rule that is not about resources. A tuner survives no such refusal."""
+        most_bytes = self._device and self._device.local_memory_size
+        match witness["rule"]:
+            case "shared_memory":
+                figures = witness["bytes"], most_bytes, "shared memory"
+            case "tensor_memory":
+                figures = witness["columns"], TENSOR_MEMORY_COLUMNS, "tensor memory"
+            case "registers" | "block_too_large":
+                figures = witness["threads"], witness["largest_block"], "threads"
+            case _:
+                return None
+        error: Exception = load_triton().OutOfResources(*figures)
+        return error
 
     def mention_dropped(self, tuner: Any, config: Any, reason: str) -> None:
         settings = ", ".join(f"{name}={value}" for name, value in config.all_kwargs().items())
-        name = tuner.base_fn.__name__
-        note = printable(f"{name}: note: the config {settings} is dropped: {reason}")
-        if note not in self.notes:
+        self._mention(tuner.base_fn.__name__, f"the config {settings} is dropped: {reason}")
+
+    def _mention(self, kernel_name: str, text: str) -> None:
+        if (note := printable(f"{kernel_name}: note: {text}")) not in self.notes:
             self.notes.append(note)
 
     def _figures_of(self, kernel: Any) -> CompiledKernel:

@@ -56,6 +56,8 @@ class Recorder:
                 self._settle(skipped)
 
     def record(self, kernel: Any, grid: Sequence[int], values: Sequence[Any]) -> None:
+        if self.fitting is not None:
+            self.fitting.load(kernel)
         given = surviving(kernel, values)
         launch, sources = launch_of(kernel, grid, given), sources_of(given)
         # A meta tensor has no address, and no junk that could be passed on.

@@ -20,7 +20,7 @@ _PORTABLE_CLUSTER_BLOCKS, _MOST_CLUSTER_BLOCKS = 8, 16
 _FIRST_SM_WITH_CLUSTERS = 90
 _BAD_CLUSTER = "INVALID_CLUSTER_SIZE"
 _MOST_THREAD_REGISTERS = 255
-_TENSOR_MEMORY_COLUMNS = 512
+TENSOR_MEMORY_COLUMNS = 512
 
 
 @dataclass(frozen=True)
@@ -160,9 +160,9 @@ class _Rules:
         if self.is_nvidia:
             yield from self._cluster()
         yield from self._shared_memory()
-        if (columns := self.kernel.tensor_memory_columns or 0) > _TENSOR_MEMORY_COLUMNS:
+        if (columns := self.kernel.tensor_memory_columns or 0) > TENSOR_MEMORY_COLUMNS:
             message = (
-                f"{columns} columns of tensor memory pass the device's {_TENSOR_MEMORY_COLUMNS}"
+                f"{columns} columns of tensor memory pass the device's {TENSOR_MEMORY_COLUMNS}"
             )
             path, figures = "/compiled/tensor_memory_columns", {"columns": columns}
             yield _Broken("tensor_memory", path, message, "LAUNCH_OUT_OF_RESOURCES", figures)
