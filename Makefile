@@ -33,7 +33,7 @@ test-triton: $(OLDER_TRITONS:%=$(TRITONS)/%/ready)
 	for release in $(OLDER_TRITONS); do \
 		TRITON_RELEASE=$$release PYTHONPATH="$(CURDIR)/$(TRITONS)/$$release" $(BIN)/pytest \
 			tests/faces/test_docs.py::test_the_readme_finds_its_bug_and_proves_its_cure \
-			tests/launches/test_triton_releases.py || exit; \
+			tests/launches/test_compile.py tests/launches/test_triton_releases.py || exit; \
 	done
 
 # The oldest release of each dependency that pyproject.toml allows. The test tools are resolved

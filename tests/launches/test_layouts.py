@@ -65,6 +65,17 @@ def test_an_assumed_stride_is_found_with_its_argument_and_layout(make):
     assert Checker(layouts=["padded"]).check(dense_rows_of_out, make(), make()).proved
 
 
+def test_an_accepted_finding_does_not_hide_another_arguments():
+    def dense(x, out):
+        copy(x, out, [24, 1], [24, 1])
+
+    rules = [{"code": "out_of_bounds", "argument": name} for name in ("x", "out")]
+    report = Checker(layouts=["padded"], accept=rules).check(dense, matrix(), matrix())
+    assert (report.valid, report.proved, report.unused_rules) == (True, False, [])
+    with pytest.raises(LaunchError, match="with 'out' padded"):
+        Checker(layouts=["padded"], accept=rules[:1]).check(dense, matrix(), matrix())
+
+
 def test_a_kernel_names_its_own_arguments():
     assert blamed(fill[(1,)], np.zeros(32, np.float32), 32) == {("out", "stepped")}
 
@@ -208,12 +219,10 @@ def test_an_overlap_that_cannot_be_kept_is_mentioned():
 
 
 def test_another_kind_of_array_is_mentioned():
-    import triton
-
     class Foreign:
         __dlpack__ = None
 
-    _, report = calls_of(matrix(), Foreign(), triton.language.float32)
+    _, report = calls_of(matrix(), Foreign(), 1.5)
     assert report.notes == ["note: 'args[1]' is of a kind that cannot be given gaps"]
 
 

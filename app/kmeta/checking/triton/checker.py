@@ -1,6 +1,6 @@
 """Checking Triton launches: without running them, or just before each one runs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,7 @@ from kmeta.core.limits import RACE_SECONDS
 from kmeta.core.text import quoted
 from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.model import Launch
+from kmeta.operations.accepting import AcceptRule
 from kmeta.operations.validation import ValidateRequest
 
 
@@ -28,7 +29,7 @@ class Checker:
     `value_ranges` has (array, least, greatest) for integer arrays whose contents cannot be read.
     `layouts` has "padded" or "stepped": `check` then tries such a view for each array in turn.
     `compile` takes each kernel through to its binary, to see whether it fits the device.
-    `strict`, `ignore`, `require` and `race_seconds` are those of `validate`.
+    `strict`, `ignore`, `require`, `race_seconds` and `accept` are those of `validate`.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Checker:
         ignore: Iterable[str] = (),
         require: Iterable[str] = (),
         race_seconds: float = RACE_SECONDS,
+        accept: Iterable[AcceptRule | Mapping[str, Any]] = (),
         layouts: Iterable[str] = (),
         compile: bool = False,
     ) -> None:
@@ -50,6 +52,7 @@ class Checker:
             "ignore": ignore,
             "require": require,
             "race_seconds": race_seconds,
+            "accept": accept,
         }
         self._request = ValidateRequest.from_data({"doc": Launch(grid=[1]), **options})
         # One array in place of a list is left for `Hints` to refuse.
