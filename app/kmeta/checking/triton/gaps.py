@@ -160,15 +160,15 @@ def _tensor_in(memory: Any, source: Any, layout: Layout) -> Any:
     torch, size = sys.modules["torch"], layout.element_size
     strides = [stride // size for stride in layout.byte_strides]
     copy = memory.view(source.dtype).as_strided(source.shape, strides, layout.first_offset // size)
-    copy, values = copy.detach(), source.detach()
     # PyTorch will not write to an element twice.
     distinct = tuple(slice(None if stride else 1) for stride in strides)
+    written, values = copy[distinct].detach(), source.detach()[distinct]
     if not source.is_leaf:
         # A function may change such a tensor in place, which autograd forbids for a leaf.
         with torch.enable_grad():
-            copy[distinct].copy_(values.requires_grad_()[distinct])
-        return copy
-    copy[distinct].copy_(values[distinct])
+            return written.copy_(values.requires_grad_()).expand(source.shape)
+    written.copy_(values)
+    copy = copy.detach()
     if isinstance(source, torch.nn.Parameter):
         return torch.nn.Parameter(copy, source.requires_grad)
     return copy.requires_grad_(source.requires_grad)
