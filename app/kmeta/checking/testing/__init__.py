@@ -1,0 +1,1 @@
+"""What is behind `pytest --kmeta`, and the GPU that a dry run pretends to have."""
