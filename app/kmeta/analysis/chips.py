@@ -86,6 +86,26 @@ CHIPS = {
     "opencl": Chip(None, 32_768),
 }
 
+# As each product is sold, in the larger of its usual sizes. An MI250 is two devices.
+_MEMORY_GIBIBYTES = {
+    "v100": 32,
+    "t4": 16,
+    "a100": 80,
+    "a10": 24,
+    "rtx3090": 24,
+    "l4": 24,
+    "l40s": 48,
+    "rtx4090": 24,
+    "h100": 80,
+    "h200": 141,
+    "b200": 192,
+    "rtx5090": 32,
+    "mi250": 64,
+    "mi300x": 192,
+    "mi350x": 288,
+    "mi355x": 288,
+}
+
 _BY_SPELLING = {
     spelling: name
     for name, chip in CHIPS.items()
@@ -111,7 +131,19 @@ def without_features(target: str) -> str:
 
 def chip_name(spelling: str) -> str | None:
     """Of a target or a product, however it is spelled."""
-    return _BY_SPELLING.get(re.sub(r"[\s_-]", "", without_features(spelling.strip().lower())))
+    return _BY_SPELLING.get(_folded(spelling))
+
+
+def memory_gibibytes(spelling: str) -> int | None:
+    """Of a product. A target has the most of its products, and one with none has no figure."""
+    name = chip_name(spelling)
+    products = CHIPS[name].products if name else ()
+    named = [product for product in products if product == _folded(spelling)]
+    return max((_MEMORY_GIBIBYTES[product] for product in named or products), default=None)
+
+
+def _folded(spelling: str) -> str:
+    return re.sub(r"[\s_-]", "", without_features(spelling.strip().lower()))
 
 
 def sm_number(name: str) -> int | None:
