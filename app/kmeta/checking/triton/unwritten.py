@@ -48,6 +48,10 @@ class Lineage:
         # Once there is doubt: by the id of an owner, its earlier views and the seal of each.
         self._sealed: dict[int, list[tuple[Any, Hashable]]] | None = None
 
+    @property
+    def has_doubt(self) -> bool:
+        return self._sealed is not None
+
     def meet(self, sources: Iterable[Any]) -> None:
         if self._sealed is None:
             self._earlier |= {id(source): source for source in sources}
