@@ -1,6 +1,8 @@
 """Prove GPU launches safe, read compiled kernels, and check memory layouts, with no GPU.
 
 The names in this namespace are the public library; the modules below it may change.
+
+PYTEST_DONT_REWRITE, or pytest warns where kmeta has been imported before it starts.
 """
 
 from typing import TYPE_CHECKING
