@@ -3,28 +3,28 @@
 import re
 from typing import NamedTuple
 
-from kmeta.analysis.chips import CHIPS, Chip, chip_name, default_warp_threads, sm_number
+from kmeta.analysis.chips import CHIPS, Chip, chip_name, default_warp_threads, memory_gibibytes, sm_number
 
 DEFAULT_CARD = "h100"
 _GIB = 1 << 30
-# The name, the multiprocessors and the GiB of memory.
+# The name and the multiprocessors.
 _PRODUCTS = {
-    "v100": ("Tesla V100", 80, 32),
-    "t4": ("Tesla T4", 40, 16),
-    "a100": ("NVIDIA A100", 108, 80),
-    "a10": ("NVIDIA A10", 72, 24),
-    "rtx3090": ("NVIDIA GeForce RTX 3090", 82, 24),
-    "l4": ("NVIDIA L4", 58, 24),
-    "l40s": ("NVIDIA L40S", 142, 48),
-    "rtx4090": ("NVIDIA GeForce RTX 4090", 128, 24),
-    "h100": ("NVIDIA H100", 132, 80),
-    "h200": ("NVIDIA H200", 132, 141),
-    "b200": ("NVIDIA B200", 148, 180),
-    "rtx5090": ("NVIDIA GeForce RTX 5090", 170, 32),
-    "mi250": ("AMD Instinct MI250", 104, 64),
-    "mi300x": ("AMD Instinct MI300X", 304, 192),
-    "mi350x": ("AMD Instinct MI350X", 256, 288),
-    "mi355x": ("AMD Instinct MI355X", 256, 288),
+    "v100": ("Tesla V100", 80),
+    "t4": ("Tesla T4", 40),
+    "a100": ("NVIDIA A100", 108),
+    "a10": ("NVIDIA A10", 72),
+    "rtx3090": ("NVIDIA GeForce RTX 3090", 82),
+    "l4": ("NVIDIA L4", 58),
+    "l40s": ("NVIDIA L40S", 142),
+    "rtx4090": ("NVIDIA GeForce RTX 4090", 128),
+    "h100": ("NVIDIA H100", 132),
+    "h200": ("NVIDIA H200", 132),
+    "b200": ("NVIDIA B200", 148),
+    "rtx5090": ("NVIDIA GeForce RTX 5090", 170),
+    "mi250": ("AMD Instinct MI250", 104),
+    "mi300x": ("AMD Instinct MI300X", 304),
+    "mi350x": ("AMD Instinct MI350X", 256),
+    "mi355x": ("AMD Instinct MI355X", 256),
 }
 
 
@@ -41,9 +41,9 @@ class Card(NamedTuple):
         products, product = CHIPS[architecture].products, re.sub(r"[\s_-]", "", spelling.lower())
         if product not in products:
             product = products[0] if products else DEFAULT_CARD
-        name, multiprocessors, memory_gib = _PRODUCTS[product]
+        name, multiprocessors = _PRODUCTS[product]
         name = name if products else architecture
-        return cls(name, architecture, multiprocessors, memory_gib * _GIB)
+        return cls(name, architecture, multiprocessors, (memory_gibibytes(product) or 0) * _GIB)
 
     @property
     def chip(self) -> Chip:

@@ -29,11 +29,7 @@ _TORCH_ASSERTIONS = ("assert_close", "assert_allclose")
 def pretending_to_have(card: Card, holds_junk: Callable[[], bool]) -> Iterator[None]:
     """Inside `skipping_launches`. While `holds_junk`, comparisons pass, so that a test goes on."""
     driver = load_triton().runtime.driver.active
-    figures = driver.utils.get_device_properties(0) | {
-        "max_shared_mem": card.chip.local_memory_size,
-        "multiprocessor_count": card.multiprocessors,
-        "warpSize": card.warp_threads,
-    }
+    figures = driver.utils.get_device_properties(0) | {"multiprocessor_count": card.multiprocessors}
     driver.utils.get_device_properties = lambda _: dict(figures)
     with ExitStack() as stack:
         stack.enter_context(_passing(numpy.testing, _NUMPY_ASSERTIONS, holds_junk))

@@ -5,7 +5,7 @@ arguments. A launch that was proved costs one lookup from then on. Reading a ten
 GPU, so that is done only where the proof needs it.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from threading import RLock
 from typing import Any
@@ -31,7 +31,15 @@ from kmeta.operations.validation import ValidateResult
 
 
 class Guard:
-    def __init__(self, examiner: Examiner, *, compile: bool = False) -> None:
+    def __init__(
+        self,
+        examiner: Examiner,
+        *,
+        compile: bool = False,
+        on_judged: Callable[[Hashable, Launch, ValidateResult], object] | None = None,
+    ) -> None:
+        """`on_judged` hears of each distinct launch, and of each repeat that has a finding."""
+        self._on_judged = on_judged
         self._fitting = Fitting(examiner.request.device) if compile else None
         self.report = LaunchReport(notes=self._fitting.notes if self._fitting else [])
         self._examiner, self._lock = examiner, RLock()
@@ -86,6 +94,8 @@ class Guard:
             self._reported.add(key)
             self.report.launches.append(self._to_keep(launch))
             self.report.results.append(result)
+        if self._on_judged is not None:
+            self._on_judged(key, launch, result)
         if key not in self._warned:
             conclude(LaunchReport([launch], [result]), self._examiner.request.ignore, stacklevel=5)
             self._warned.add(key)
