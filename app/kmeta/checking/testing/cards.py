@@ -3,7 +3,14 @@
 import re
 from typing import NamedTuple
 
-from kmeta.analysis.chips import CHIPS, Chip, chip_name, default_warp_threads, memory_gibibytes, sm_number
+from kmeta.analysis.chips import (
+    CHIPS,
+    Chip,
+    chip_name,
+    default_warp_threads,
+    memory_gibibytes,
+    sm_number,
+)
 
 DEFAULT_CARD = "h100"
 _GIB = 1 << 30

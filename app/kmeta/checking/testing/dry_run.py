@@ -119,10 +119,7 @@ class DryRun(CheckedRun):
         if not self._launches or (call.when == "setup" and report.passed):
             return
         stop = None if call.excinfo is None else call.excinfo.value
-        if call.when == "teardown":
-            launches = self._launches[self._told_count :]
-        else:
-            launches = self._launches
+        launches = self._launches[self._told_count if call.when == "teardown" else 0 :]
         self._told_count = len(self._launches)
         faults = faults_among(launch.entry for launch in launches) or _warn_of(launches, item)
         is_open = any(launch.entry["verdict"] != "proved" for launch in self._launches)
@@ -180,7 +177,7 @@ class DryRun(CheckedRun):
 
     def _summary(self) -> Iterator[str]:
         tally = Counter(self._standings.values())
-        yield f"Launches were checked as for {self._card.name}, and skipped. No result was compared."
+        yield f"Launches were checked for {self._card.name} and skipped. No result was compared."
         yield (
             f"{counted(tally.total() - tally['skipped'], 'test')}: {tally['proved']} proved, "
             f"{tally['open']} open, {tally['faulty']} faulty, {tally[_NO_LAUNCH]} reached no launch"
@@ -194,7 +191,7 @@ class DryRun(CheckedRun):
             for test, stop in sorted(self._stops.items())[:_MOST_STOPS_LISTED]:
                 yield f"  {printable(test)}: {stop}"
             if (more := len(self._stops) - _MOST_STOPS_LISTED) > 0:
-                yield f"  and {more} more, which -vv shows"
+                yield f"  and {more} more; -v gives each cause"
 
 
 def _warn_of(launches: list[Judged], item: pytest.Item) -> str:
@@ -212,7 +209,9 @@ def _warn_of(launches: list[Judged], item: pytest.Item) -> str:
 def _is_from_launch(error: BaseException) -> bool:
     """Such as a kernel that does not compile, which is then not checked."""
     frames = traceback.walk_tb(error.__traceback__)
-    return any(frame.f_globals.get("__name__") == skipping_launches.__module__ for frame, _ in frames)
+    return any(
+        frame.f_globals.get("__name__") == skipping_launches.__module__ for frame, _ in frames
+    )
 
 
 def _rewrite(

@@ -52,7 +52,7 @@ class Ledger:
             return
         kernel = re.sub(r"[^\w]", "_", launch.name or "launch", flags=re.ASCII)[:100]
         try:
-            write_whole(folder / f"{kernel}-{digest}.json", f"{launch.model_dump_json()}\n".encode())
+            write_whole(folder / f"{kernel}-{digest}.json", f"{launch.to_json()}\n".encode())
         except OSError as error:
             self.troubles.append(f"cannot save a launch in {folder}: {error.strerror}")
 

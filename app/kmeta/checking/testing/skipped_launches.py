@@ -29,7 +29,7 @@ class SkippedLaunches(Recorder):
         self.has_missed = False
 
     def begin_test(self, *, has_doubt: bool) -> None:
-        """`has_doubt`: the test may meet integers made from what earlier launches left unwritten."""
+        """`has_doubt`: it may meet integers made from what earlier launches left unwritten."""
         self._lineage, self.has_missed = Lineage(()), False
         if has_doubt:
             self._lineage.begin_doubt()

@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
 import torch
 
-from kmeta.analysis.chips import MAX_BLOCK_THREADS, NVIDIA_DEFAULT_SHARED_BYTES, NVIDIA_REGISTERS
-from kmeta.analysis.chips import NvidiaUnit
+from kmeta.analysis.chips import (
+    MAX_BLOCK_THREADS,
+    NVIDIA_DEFAULT_SHARED_BYTES,
+    NVIDIA_REGISTERS,
+    NvidiaUnit,
+)
 from kmeta.checking.testing.cards import Card
 from kmeta.checking.testing.torch_placement import GPU, names_gpu
 from kmeta.checking.triton.stand_ins import do_nothing
@@ -172,6 +176,15 @@ def _also_for_cpu(set_state: Callable[..., None]) -> Callable[..., None]:
     return set_both
 
 
+def _own_copy(member: Any, name: str) -> Any:
+    """Dynamo has a table of PyTorch's functions, and fails to load if two of them are one."""
+    if member is _Scope:
+        return type(name, (_Scope,), {})
+    if isinstance(member, FunctionType):
+        return lambda *args, **kwargs: member(*args, **kwargs)
+    return member
+
+
 @contextmanager
 def answering_as(card: Card) -> Iterator[None]:
     toolkit = "hip" if card.chip.vendor == "amd" else "cuda"
@@ -190,5 +203,5 @@ def answering_as(card: Card) -> Iterator[None]:
         for module, members in replacements:
             for name, member in members.items():
                 if hasattr(module, name):
-                    stack.enter_context(patch.object(module, name, member))
+                    stack.enter_context(patch.object(module, name, _own_copy(member, name)))
         yield
