@@ -357,7 +357,5 @@ def test_the_plugin_imports_nothing_unless_asked(tmp_path):
     assert run_pytest(tmp_path).returncode == 0
 
 
-def test_the_plugin_needs_a_gpu(tmp_path):
-    run = run_pytest(tmp_path, "--kmeta")
-    assert run.returncode == pytest.ExitCode.USAGE_ERROR
-    assert "kmeta.triton.check" in run.stderr
+def test_with_no_gpu_the_plugin_runs_dry(tmp_path):
+    assert "dry run, no kernel ran" in run_pytest(tmp_path, "--kmeta").stdout
