@@ -17,7 +17,12 @@ GENERATOR := .tools/bin/openapi-python-client
 $(GENERATOR): | $(UV)
 	.tools/bin/pip install --quiet openapi-python-client==0.29.1
 
-test: $(UV) $(GENERATOR)
+# The oldest pytest that the plugin is tested with. A test puts it ahead of the one in .venv.
+.venv-pytest6/ready: | $(UV)
+	$(UV) pip install --quiet --python $(PYTHON) --target $(@D) pytest==6.2.5
+	touch $@
+
+test: $(UV) $(GENERATOR) .venv-pytest6/ready
 	$(SYNC) --group test
 	$(BIN)/pytest
 
@@ -79,7 +84,16 @@ $(VLLM)/ready: | $(LIBRARIES)/ready
 		vllm==0.11.0 einops==0.8.2
 	touch $@
 
-test-libraries: $(LIBRARIES)/ready $(VLLM)/ready
+# Liger's own tests are only in its source package.
+LIGER := .venv-liger-source
+$(LIGER)/ready: tests/libraries/requirements.txt | $(LIBRARIES)/ready
+	rm -rf $(@D)
+	$(LIBRARIES)/bin/pip download --quiet --no-deps --no-binary liger-kernel --dest $(@D) \
+		$$(grep '^liger-kernel' $<)
+	tar --extract --strip-components 1 --directory $(@D) --file $(@D)/*.tar.gz
+	touch $@
+
+test-libraries: $(LIBRARIES)/ready $(VLLM)/ready $(LIGER)/ready
 	$(LIBRARIES)/bin/pytest tests/libraries
 
 # With the Python on your path, which needs kmeta, pytest, Hypothesis, psutil and PyTorch for CUDA.
