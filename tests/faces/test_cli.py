@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import kmeta
-from kmeta.cli import files, progress
+from kmeta.checking import progress
+from kmeta.cli import files
 from kmeta.cli.root import kmeta as root_command
 from kmeta.core import budget
 from kmeta.core.limits import MIB

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kmeta.checking.progress import progress_on_terminal
 from kmeta.cli import values
 from kmeta.cli.files import STANDARD_STREAM, check_size, is_compiled, read_limited, write_output
-from kmeta.cli.progress import progress_on_terminal
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES, MIB
 from kmeta.core.text import clipped, printable

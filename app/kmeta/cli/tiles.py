@@ -74,7 +74,7 @@ def fit(run: Invocation, choices: Any, **fields: Any) -> None:
     Example:
       kmeta fit matmul.json --choices m=64,128 --choices k=32,64 --device sm_86 --copies 3
     """
-    from kmeta.cli.progress import progress_on_terminal
+    from kmeta.checking.progress import progress_on_terminal
 
     doc = run.document()
     with progress_on_terminal("trying tile sizes"):

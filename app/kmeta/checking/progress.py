@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
@@ -14,16 +14,19 @@ _TICK_SECONDS = 0.5
 
 
 @contextmanager
-def progress_on_terminal(activity: str) -> Iterator[None]:
-    """Shows the time spent and, for a local call, how much is done. A quick call shows nothing."""
+def progress_on_terminal(activity: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Shows the time spent and, for a local call, how much is done. A quick call shows nothing.
+
+    It gives a function that takes how much is done, and of how much if that is known.
+    """
     if sys.stderr is None or not sys.stderr.isatty():
-        yield
+        yield lambda _done, _total: None
         return
     started, finished, counts = monotonic(), threading.Event(), ""
 
-    def note(done: int, total: int) -> None:
+    def note(done: int, total: int | None) -> None:
         nonlocal counts
-        counts = f" {done} of {total},"
+        counts = f" {done}," if total is None else f" {done} of {total},"
 
     def keep_showing() -> None:
         line = ""
@@ -37,7 +40,7 @@ def progress_on_terminal(activity: str) -> Iterator[None]:
     ticker = threading.Thread(target=keep_showing)
     ticker.start()
     try:
-        yield
+        yield note
     finally:
         finished.set()
         ticker.join()
