@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kmeta.checking.enclosing import enclosing_sweep
 from kmeta.checking.nvcc import compiled_ptx
 from kmeta.checking.nvcc_targets import flags_for_each_target
 from kmeta.checking.sources import with_short_paths
@@ -64,7 +65,8 @@ class CodeLoader:
     def _from_source(self, text: str, path: Path | None) -> LoadedCode:
         target = None if self.device is None else self.device.compile_target
         each_flags = flags_for_each_target(self.flags, target)
-        compiles = [compiled_ptx(text, path, flags) for flags in each_flags]
+        compiler = compiled_ptx if (sweep := enclosing_sweep()) is None else sweep.compiler
+        compiles = [compiler(text, path, flags) for flags in each_flags]
         notes = dict.fromkeys(compiled.warnings for compiled in compiles if compiled.warnings)
         return LoadedCode([_fields(compiled.ptx, self.kernel) for compiled in compiles], [*notes])
 

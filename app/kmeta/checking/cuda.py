@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kmeta.checking.code_files import CodeLoader, LoadedCode
+from kmeta.checking.enclosing import unconfined, with_sweep_options
 from kmeta.checking.examiner import Examiner, live_arrays, readable_among
 from kmeta.checking.hints import Hints
 from kmeta.checking.repeats import with_repeats_named
@@ -79,12 +80,15 @@ def check(
             "accept": accept,
         }
     )
+    request = with_sweep_options(request)
     examiner = Examiner(request, Hints((), value_ranges))
-    loaded = _code_of(source, CodeLoader(kernel, request.device, _words(flags)))
-    launches = [
-        _informed(bare.model_copy(update=code), arguments, examiner) for code in loaded.candidates
-    ]
-    report = LaunchReport(launches, list(map(examiner.judge, launches)), loaded.notes)
+    with unconfined():
+        loaded = _code_of(source, CodeLoader(kernel, request.device, _words(flags)))
+        launches = [
+            _informed(bare.model_copy(update=code), arguments, examiner)
+            for code in loaded.candidates
+        ]
+        report = LaunchReport(launches, list(map(examiner.judge, launches)), loaded.notes)
     conclude(report, request.ignore, stacklevel=2)
     return report
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kmeta.checking.causes import by_cause
+from kmeta.checking.enclosing import enclosing_sweep
 from kmeta.checking.sources import source_line
 from kmeta.core.findings import Finding
 from kmeta.core.symbols import bare_name
@@ -60,14 +61,17 @@ class LaunchReport:
 
 
 class LaunchError(AssertionError):
-    """A launch has a fault. The text is the whole report."""
+    """A launch has a fault. The text is the whole report. A sweep gives its `sizes`."""
 
     # Tracebacks then give the public name.
     __module__ = "kmeta"
 
-    def __init__(self, text: str, report: LaunchReport | None = None) -> None:
+    def __init__(
+        self, text: str, report: LaunchReport | None = None, sizes: dict[str, Any] | None = None
+    ) -> None:
         super().__init__(text)
         self.report = LaunchReport() if report is None else report
+        self.sizes = sizes
 
 
 class LaunchWarning(UserWarning):
@@ -77,8 +81,12 @@ class LaunchWarning(UserWarning):
 def conclude(report: LaunchReport, ignore: Container[str], stacklevel: int) -> None:
     """Raise for an error, or else issue the warnings. `stacklevel` counts from the caller."""
     __tracebackhide__ = True
+    if (sweep := enclosing_sweep()) is not None:
+        sweep.listener(report.launches, report.results, report.notes, ignore)
     if not report.valid:
         raise LaunchError(str(report), report)
+    if sweep is not None:
+        return
     for note in report.notes:
         warnings.warn(note, LaunchWarning, stacklevel=stacklevel + 1)
     for launch, result in zip(report.launches, report.results, strict=True):

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any
 
+from kmeta.checking.enclosing import with_sweep_options
 from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
 from kmeta.checking.report import LaunchError, LaunchReport, conclude
@@ -147,4 +148,4 @@ class Checker:
             )
 
     def _examiner(self) -> Examiner:
-        return Examiner(self._request, self._hints.anew())
+        return Examiner(with_sweep_options(self._request), self._hints.anew())
