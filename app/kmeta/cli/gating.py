@@ -47,6 +47,11 @@ class Gate:
         return self.own_rules + (self.baseline.rules if self.baseline else [])
 
     def judge(self, doc: Document, origin: str | None = None, **fields: Any) -> ValidateResult:
+        result = self.verdict(doc, origin, **fields)
+        self.note(doc, result, origin)
+        return result
+
+    def verdict(self, doc: Document, origin: str | None = None, **fields: Any) -> ValidateResult:
         """Validate it with the rules and its source's comments. `origin` is the file given."""
         from kmeta.checking.comments import judged_with_comments
 
@@ -62,7 +67,6 @@ class Gate:
         result = judged_with_comments(doc, validate, _folders(origin))
         if self.baseline and self.baseline.is_updated:
             result = result.model_copy(update={"unused_rules": None})
-        self.note(doc, result, origin)
         return result
 
     def note(self, doc: Document, result: ValidateResult, origin: str | None = None) -> None:
