@@ -20,6 +20,7 @@ from benchmarks.measuring import Contender, Row, in_process, interleaved, machin
 from benchmarks.over_http import POINTS, VOLUME, crop_rows, offset_rows
 from benchmarks.paged_attention import paged_rows
 from benchmarks.scanning import scan_rows
+from benchmarks.sweeping import sweep_rows
 from benchmarks.tiles import tile_rows
 
 
@@ -100,6 +101,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
         "size": size_rows,
         "triton": triton_rows,
         "paged": partial(paged_rows, folder),
+        "sweep": sweep_rows,
         "cuda": partial(cuda_rows, folder),
         "start": partial(start_rows, folder),
     }

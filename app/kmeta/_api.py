@@ -7,6 +7,8 @@ from kmeta.analysis.layouts.swizzle import Swizzle
 from kmeta.analysis.layouts.tensor_map import TensorMap
 from kmeta.analysis.layouts.warp import WarpResult
 from kmeta.checking.report import LaunchError, LaunchReport, LaunchWarning
+from kmeta.checking.sweeps.report import SweepReport
+from kmeta.checking.sweeps.sweep import sweep
 from kmeta.client import Client
 from kmeta.core.errors import KmetaError
 from kmeta.core.findings import Finding
@@ -136,6 +138,7 @@ __all__ = [
     "Sampler",
     "ScanResult",
     "StructField",
+    "SweepReport",
     "Swizzle",
     "TensorDescriptor",
     "TensorMap",
@@ -171,6 +174,7 @@ __all__ = [
     "sample",
     "scan",
     "slice",
+    "sweep",
     "tile",
     "transpose",
     "validate",

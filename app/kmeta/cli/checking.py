@@ -2,45 +2,53 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kmeta.cli import values
-from kmeta.cli.files import STANDARD_STREAM, read_limited
+from kmeta.cli.files import STANDARD_STREAM
 from kmeta.cli.gating import Gate, gated
 from kmeta.cli.invocation import Invocation, operation_command
-from kmeta.cli.launch_arguments import launch_argument, launch_symbol
-from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
+from kmeta.cli.sizes import Numbers, read_sizes
+from kmeta.cli.typed_launch import TypedLaunch
+from kmeta.core.limits import SWEEP_TRIALS
 
 if TYPE_CHECKING:
+    from kmeta.checking.sweeps.trials import Judged
     from kmeta.kinds.launch.model import Launch
-    from kmeta.operations.validation import ValidateResult
 
-
-class _Outcome(NamedTuple):
-    launch: Launch
-    result: ValidateResult
-    fails: bool
-
-    def severity(self) -> tuple[bool, bool, bool, int]:
-        return self.fails, not self.result.valid, not self.result.proved, len(self.result.findings)
+_SWEEP_OPTIONS = ("trials", "seed", "memory_bytes")
 
 
 @operation_command(source="file", output="Save the launch: JSON for *.json, else a blob.")
 @click.argument("arguments", nargs=-1)
 @click.option("--kernel", help="Its name, or a part of it. Default: the only one.")
-@click.option("--grid", type=values.INTEGERS, required=True, help="1 to 3 extents.")
-@click.option("--block", type=values.INTEGERS, help="Likewise, in threads. For CUDA.")
-@click.option("--dynamic-shared-bytes", type=values.INTEGER, default=0)
-@click.option("--opt-in-bytes", type=values.INTEGER, help="What cudaFuncSetAttribute allowed.")
-@click.option("--cluster", type=values.INTEGERS, help="1 to 3 extents, in blocks.")
+@click.option("--grid", metavar="N,...", required=True, help="1 to 3 extents.")
+@click.option("--block", metavar="N,...", help="Likewise, in threads. For CUDA.")
+@click.option("--dynamic-shared-bytes", metavar="N")
+@click.option("--opt-in-bytes", metavar="N", help="What cudaFuncSetAttribute allowed.")
+@click.option("--cluster", metavar="N,...", help="1 to 3 extents, in blocks.")
 @click.option("--non-portable-cluster", is_flag=True, help="Allow clusters of 16 blocks.")
 @click.option("--symbol", "symbols", multiple=True, help="A variable's bytes, as NAME=HEX.")
 @click.option("--flags", type=values.WORDS, multiple=True, help="For nvcc, as '-DN=4 -Iinclude'.")
 @click.option("--device", type=values.DEVICE, help="Add this device's limits.")
 @click.option("--explain", is_flag=True, help="Show the offset and the guard of each access.")
+@click.option(
+    "--for",
+    "ranges",
+    metavar="NAME=LO..HI",
+    multiple=True,
+    help="Try a size over this range, with both ends, or over a list such as n=1,2,8.",
+)
+@click.option(
+    "--trials", type=values.INTEGER, help=f"The most sizes to try. Default: {SWEEP_TRIALS}."
+)
+@click.option("--seed", type=values.INTEGER, help="For the random sizes.")
+@click.option("--memory-bytes", type=values.INTEGER, help="Pass over sizes whose arrays take more.")
 @gated
 def check(
     run: Invocation,
@@ -51,6 +59,8 @@ def check(
     flags: tuple[list[str], ...],
     device: Any,
     explain: bool,
+    non_portable_cluster: bool,
+    ranges: tuple[str, ...],
     **fields: Any,
 ) -> None:
     """Prove that a launch of real code stays in bounds.
@@ -62,41 +72,76 @@ def check(
     ,fully_written. With ,box=[32,32] and perhaps ,swizzle_bytes=128 it is a tensor map. A struct
     is bytes:HEX. The exit status is that of validate.
 
+    With --for, whole numbers may be arithmetic on its sizes, as in --grid '(n+255)/256' and
+    'x=f32[n]'. A fault is reported at its smallest sizes.
+
     \b
     Example:
       kmeta check add.ttir --grid 4 'x=f32[1000]' 'y=f32[1000]' 'out=f32[1000]' n=1000
     """
-    from kmeta.checking.code_files import CodeLoader
-    from kmeta.checking.report import launch_lines
-    from kmeta.operations.validation import ValidateRequest
-
     assert run.file is not None
-    bare = {"kind": "launch", "arguments": list(map(launch_argument, arguments)), **fields}
-    bare["symbols"] = list(map(launch_symbol, symbols)) or None
-    # Read before anything is compiled, so that a typing mistake costs no wait.
-    request = ValidateRequest.from_data({"doc": bare, "device": device})
-    loader = CodeLoader(kernel, request.device, [word for words in flags for word in words])
-    if run.file == STANDARD_STREAM:
-        loaded = loader.from_bytes(read_limited(run.file, MAX_DOCUMENT_BODY_BYTES))
+    sweep_options = {
+        name: given for name in _SWEEP_OPTIONS if (given := fields.pop(name)) is not None
+    }
+    words = [word for group in flags for word in group]
+    typed = TypedLaunch(
+        run.file, kernel, words, device, arguments, symbols, non_portable_cluster, fields
+    )
+    if ranges:
+        _check_sizes(run, gate, typed, read_sizes(ranges), sweep_options, explain)
+    elif sweep_options:
+        raise click.UsageError(f"--{min(sweep_options).replace('_', '-')} needs --for.")
     else:
-        loaded = loader.from_path(Path(run.file))
-    for note in loaded.notes:
-        click.echo(note, err=True)
+        _check_once(run, gate, typed, explain)
+    gate.exit()
+
+
+def _check_once(run: Invocation, gate: Gate, typed: TypedLaunch, explain: bool) -> None:
+    from kmeta.checking.report import launch_lines
+    from kmeta.checking.sweeps.trials import Judged
+
     outcomes, lines = [], list[str]()
-    for code in loaded.candidates:
-        launch = cast("Launch", request.doc).model_copy(update=code)
-        result = gate.judge(launch, run.file, device=device)
+    for launch in typed.with_code(typed.bare(Numbers())):
+        result = gate.judge(launch, typed.file, device=typed.given_device)
         fails = gate.fails(result)
-        outcomes.append(_Outcome(launch, result, fails))
+        outcomes.append(Judged(launch, result, fails))
         lines += _explanation(launch) if explain else []
         lines += launch_lines(
-            launch, result, fails=fails, ignore=gate.ignored, folders=[Path(run.file).parent]
+            launch, result, fails=fails, ignore=gate.ignored, folders=[Path(typed.file).parent]
         )
-    # A file or a program takes one answer, so it gets the one that decides.
-    worst = max(outcomes, key=_Outcome.severity)
+    worst = _deciding(outcomes)
     run.save(worst.launch)
     run.show(worst.result, lines)
-    gate.exit()
+
+
+def _check_sizes(
+    run: Invocation,
+    gate: Gate,
+    typed: TypedLaunch,
+    ranges: Mapping[str, Sequence[int]],
+    options: Mapping[str, int],
+    explain: bool,
+) -> None:
+    from kmeta.cli.sweeping import json_fields, swept
+
+    report = swept(typed, gate, ranges, **options)
+    worst = _deciding(judged for _, judged in report.distinct())
+    run.save(worst.launch)
+    if run.as_json and run.output != STANDARD_STREAM:
+        click.echo(json.dumps(worst.result.model_dump(mode="json") | json_fields(report)))
+    else:
+        explained = _explanation(worst.launch) if explain else []
+        run.show(worst.result, [*explained, *report.lines([Path(typed.file).parent])])
+
+
+def _deciding(outcomes: Iterable[Judged]) -> Judged:
+    """A file or a program takes one answer, so it gets the one that decides."""
+
+    def severity(judged: Judged) -> tuple[bool, bool, bool, int]:
+        result = judged.result
+        return judged.fails, not result.valid, not result.proved, len(result.findings)
+
+    return max(outcomes, key=severity)
 
 
 def _explanation(launch: Launch) -> list[str]:

@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from kmeta.cli import values
+from kmeta.cli.sizes import Numbers
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 from kmeta.core.text import quoted
 
 _NAMED = re.compile(r"([A-Za-z_][\w.]*)\s*=(.*)", re.DOTALL)
 _ARRAY = re.compile(r"([<|]?[\w.]+)\s*(\[[^]]*\])(.*)", re.DOTALL)
-_OPTION = re.compile(r"\s*,\s*([\w-]+)(?:\s*=\s*(\[[^]]*\]|[^,]*))?\s*")
+_OPTION = re.compile(r"\s*,\s*([\w-]+)(?:\s*=\s*(\[[^]]*\]|(?:\([^()]*\)|[^,])*+))?\s*")
 _WORDS = {"true": True, "false": False, "inf": "inf", "-inf": "-inf", "nan": "nan"}
 _FLOAT = re.compile(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?")
 _OPTIONS = (
@@ -19,9 +20,9 @@ _OPTIONS = (
 )
 
 
-def launch_argument(text: str) -> dict[str, Any]:
+def launch_argument(text: str, numbers: Numbers) -> dict[str, Any]:
     named = _NAMED.fullmatch(text.strip())
-    fields = _fields((named[2] if named else text).strip())
+    fields = _fields((named[2] if named else text).strip(), numbers)
     return {**fields, "name": named[1]} if named else fields
 
 
@@ -32,7 +33,7 @@ def launch_symbol(text: str) -> dict[str, Any]:
     return {"name": name.strip(), "bytes": digits}
 
 
-def _fields(text: str) -> dict[str, Any]:
+def _fields(text: str, numbers: Numbers) -> dict[str, Any]:
     array = _ARRAY.fullmatch(text)
     has_options = array is not None and array[3].lstrip().startswith(",")
     if text.startswith("{") or (text.lower().endswith(".json") and not has_options):
@@ -41,19 +42,19 @@ def _fields(text: str) -> dict[str, Any]:
             raise click.BadParameter(f"{quoted(text)} should be a document or an argument")
         return {"doc": data} if "kind" in data else data
     if array:
-        return _array(array[1], values.read_integers(array[2]), array[3])
+        return _array(array[1], numbers.integers(array[2]), array[3], numbers)
     if text.lower().startswith("bytes:"):
         return {"bytes": text[len("bytes:") :]}
     if text.lower() in _WORDS:
         return {"value": _WORDS[text.lower()]}
     if _FLOAT.fullmatch(text):
         return {"value": float(text)}
-    if re.match(r"[+-]?\d", text):
-        return {"value": values.read_integer(text)}
+    if numbers.is_integer(text):
+        return {"value": numbers.integer(text)}
     raise click.BadParameter(f"{quoted(text)} is no number, and no array such as f32[37,100]")
 
 
-def _array(dtype: str, shape: list[int], options: str) -> dict[str, Any]:
+def _array(dtype: str, shape: list[int], options: str, numbers: Numbers) -> dict[str, Any]:
     from kmeta.kinds.dtypes import BYTES_BY_DTYPE, full_dtype_name
 
     doc: dict[str, Any] = {"kind": "array", "dtype": full_dtype_name(dtype), "shape": shape}
@@ -63,19 +64,19 @@ def _array(dtype: str, shape: list[int], options: str) -> dict[str, Any]:
     for name, value in _OPTION.findall(options):
         match name := name.lower().replace("-", "_"):
             case "strides":
-                doc[name] = values.read_integers(value)
+                doc[name] = numbers.integers(value)
             case "offset":
-                doc["byte_offset"] = values.read_integer(value) * BYTES_BY_DTYPE[doc["dtype"]]
+                doc["byte_offset"] = numbers.integer(value) * BYTES_BY_DTYPE[doc["dtype"]]
             case "pointer_offset":
-                fields[name] = values.read_integer(value)
+                fields[name] = numbers.integer(value)
             case "values" if value.strip().lower().endswith(".json"):
                 fields[name] = values.read_json(value.strip(), MAX_DOCUMENT_BODY_BYTES)
             case "values" | "value_range":
-                fields[name] = values.read_integers(value)
+                fields[name] = numbers.integers(value)
             case "box":
-                fields.setdefault("tensor_map", {})[name] = values.read_integers(value)
+                fields.setdefault("tensor_map", {})[name] = numbers.integers(value)
             case "swizzle_bytes":
-                fields.setdefault("tensor_map", {})[name] = values.read_integer(value)
+                fields.setdefault("tensor_map", {})[name] = numbers.integer(value)
             case "fully_written" if not value:
                 fields[name] = True
             case _:

@@ -57,3 +57,6 @@ OUTPUT_SECONDS = 2.0
 SOLVER_SECONDS = 2.0
 REQUEST_SECONDS = 30.0
 CHILD_MEMORY_BYTES = 1024 * MIB
+
+# The combinations of sizes that a sweep tries, unless it is told otherwise.
+SWEEP_TRIALS = 100

@@ -1,0 +1,1 @@
+"""Looking for the sizes at which a launch has a fault."""
