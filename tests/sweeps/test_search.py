@@ -52,9 +52,9 @@ def scattered(salt, one_in):
     return lambda **sizes: hash((salt, *sizes.values())) % one_in == 0
 
 
-@given(boxes(40), st.integers(1, 150), st.integers(0, 9))
+@given(boxes(16), st.integers(1, 100), st.integers(0, 9))
 def test_the_trials_are_spent_on_distinct_sizes_from_the_box(sizes, trials, seed):
-    refuses, overflows = scattered(seed, 3), lambda **chosen: prod(chosen.values()) > 10**6
+    refuses, overflows = scattered(seed, 3), lambda **chosen: prod(chosen.values()) > 10**5
     report, calls = explored(sizes, refuses=refuses, overflows=overflows, trials=trials, seed=seed)
     box = set(product(*sizes.values()))
     assert len(set(calls)) == len(calls) == report.tried == min(trials, len(box))

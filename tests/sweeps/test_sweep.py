@@ -1,9 +1,11 @@
 """`kmeta.sweep`, on real kernels."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -32,6 +34,13 @@ def fill(out, n, masked: tl.constexpr):
 @triton.jit
 def gather(x, index, out):
     tl.store(out, tl.load(x + tl.load(index)))
+
+
+@triton.jit
+def square(x, out, side: tl.constexpr):
+    offsets = tl.arange(0, side)[:, None] * side + tl.arange(0, side)
+    matrix = tl.load(x + offsets)
+    tl.store(out + offsets, tl.dot(matrix, matrix))
 
 
 def floats(*shape):
@@ -122,7 +131,20 @@ def test_refused_sizes_are_counted_and_passed_over():
 
     report = kmeta.sweep(even_only, {"n": range(1, 11)})
     assert (report.tried, report.refused, len(report.launches)) == (10, 6, 4)
-    assert "6 refused, such as n=1: ValueError: 1 is odd" in str(report)
+    assert "6 refused, such as n=1: ValueError: 1 is odd" in str(pickle.loads(pickle.dumps(report)))
+
+
+def test_the_arrays_of_a_refused_trial_are_freed_at_once():
+    made = []
+
+    def refusing(n):
+        if any(earlier() is not None for earlier in made):
+            pytest.fail("an earlier trial's array is alive")
+        made.append(weakref.ref(x := np.ones(n, "f4")))
+        assert n == 3
+        filling(n, make=lambda n: x)
+
+    assert kmeta.sweep(refusing, {"n": [1, 2, 3]}).refused == 2
 
 
 @pytest.mark.parametrize("function", [lambda n: None, lambda n: 1 / 0, lambda n: scaling(2**40)])
@@ -178,6 +200,15 @@ def test_the_options_reach_every_launch():
         assert "accepted: out_of_bounds" in str(kmeta.sweep(function, unmasked, accept=rules))
     report = kmeta.sweep(filling, {"n": [1]}, device="h100", compile=True)
     assert report.launches[0].compiled.registers > 0
+
+
+def test_a_kernel_that_does_not_fit_is_a_fault_and_no_refusal():
+    def multiplying(side):
+        square[(1,)](floats(side, side), floats(side, side), side)
+
+    small = kmeta.Device(architecture="h100", local_memory_size=3000)
+    error = failure(multiplying, {"side": [16, 32]}, device=small, compile=True)
+    assert (error.sizes, "launch_refused" in str(error)) == ({"side": 32}, True)
 
 
 def test_what_stays_open_is_told_once():

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from traceback import walk_tb
+from traceback import clear_frames, walk_tb
 
 from kmeta.checking.enclosing import Enclosing, enclosed_by, unconfined
 from kmeta.checking.examiner import Examiner
@@ -40,11 +40,27 @@ class Caller:
         __tracebackhide__ = True
         trial, host = Trial(sizes), HostMemory()
         launches, error = self._call(trial, host)
+        if error is not None and host.has_meta_tensors and not trial.fails:
+            # Autograd, and many functions, want the small tensors on the device of the large ones.
+            again = Trial(sizes)
+            more_launches, next_error = self._call(again, HostMemory(all_floats=True))
+            if next_error is None or again.fails:
+                trial, launches, error = again, more_launches, next_error
+        trial = self._judged(trial, launches, error, host)
+        if error is not None:
+            # Its frames hold the function's arrays, in a cycle that might last for many trials.
+            clear_frames(error.__traceback__)
+        return trial
+
+    def _judged(
+        self, trial: Trial, launches: list[Launch], error: Exception | None, host: HostMemory
+    ) -> Trial:
+        __tracebackhide__ = True
         needed_bytes = needed_bytes_of([*launches, *(judged.launch for judged in trial.judged)])
         if isinstance(error, MemoryError):
             needed_bytes = max(needed_bytes, wanted_bytes(error))
         if (passed_over := too_large(needed_bytes, self.memory_bytes)) is not None:
-            return Trial(sizes, passed_over=passed_over)
+            return Trial(trial.sizes, passed_over=passed_over)
         ignore = self.examiner.request.ignore
         for launch in launches:
             result = self.examiner.judge(launch)
@@ -134,5 +150,5 @@ def _obstacle_of(error: Exception, host: HostMemory, *, has_launched: bool) -> P
         return PassedOver("beyond_host", reason)
     if has_launched or isinstance(error, _MISTAKES):
         raise error
-    rule = tuple((frame.f_code, line) for frame, line in walk_tb(error.__traceback__))
+    rule = tuple((frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__))
     return PassedOver("refused", reason, rule)

@@ -28,8 +28,10 @@ _STAND_IN_FAILURE = re.compile(r"\bmeta\b|read-only", re.IGNORECASE)
 class HostMemory:
     """For one call of the function."""
 
-    def __init__(self) -> None:
-        self._has_stand_ins = False
+    def __init__(self, *, all_floats: bool = False) -> None:
+        """With `all_floats`, a tensor of floats becomes a meta tensor however small it is."""
+        self.has_meta_tensors = self._has_unbacked_arrays = False
+        self._all_floats = all_floats
         self._limits: tuple[tuple[int, int], tuple[int, int]] | None = None
 
     @contextmanager
@@ -38,7 +40,8 @@ class HostMemory:
 
         with ExitStack() as stack:
             if (torch := sys.modules.get("torch")) is not None:
-                stack.enter_context(large_tensors_as_meta(torch, self._note_stand_in))
+                mode = large_tensors_as_meta(torch, self._note_meta, all_floats=self._all_floats)
+                stack.enter_context(mode)
             for name in _LAZY_CONSTRUCTORS:
                 stack.enter_context(patch.object(np, name, self._with_fallback(getattr(np, name))))
             if (limits := _data_limits()) is not None:
@@ -60,10 +63,11 @@ class HostMemory:
             return True
         if isinstance(error, RuntimeError) and _ALLOCATOR_FAILURE.search(str(error)):
             return True
-        return self._has_stand_ins and _STAND_IN_FAILURE.search(str(error)) is not None
+        has_stand_ins = self.has_meta_tensors or self._has_unbacked_arrays
+        return has_stand_ins and _STAND_IN_FAILURE.search(str(error)) is not None
 
-    def _note_stand_in(self) -> None:
-        self._has_stand_ins = True
+    def _note_meta(self) -> None:
+        self.has_meta_tensors = True
 
     def _with_fallback(self, constructor: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(constructor)
@@ -73,7 +77,7 @@ class HostMemory:
             except MemoryError as error:
                 if (zeros := _unbacked_zeros(error, _is_fortran(args, kwargs))) is None:
                     raise
-                self._note_stand_in()
+                self._has_unbacked_arrays = True
                 return zeros
 
         return construct

@@ -18,9 +18,10 @@ _MOST_FLOAT_BYTES, _MOST_INTEGER_BYTES = 32 * MIB, 256 * MIB
 
 
 def large_tensors_as_meta(
-    torch: Any, on_stand_in: Callable[[], None]
+    torch: Any, on_stand_in: Callable[[], None], *, all_floats: bool
 ) -> AbstractContextManager[Any]:
-    mode: AbstractContextManager[Any] = _mode_type()(_Dispatcher(torch, on_stand_in).run)
+    dispatcher = _Dispatcher(torch, on_stand_in, 0 if all_floats else _MOST_FLOAT_BYTES)
+    mode: AbstractContextManager[Any] = _mode_type()(dispatcher.run)
     return mode
 
 
@@ -48,7 +49,8 @@ def _mode_type() -> Any:
 
 
 class _Dispatcher:
-    def __init__(self, torch: Any, on_stand_in: Callable[[], None]) -> None:
+    def __init__(self, torch: Any, on_stand_in: Callable[[], None], most_float_bytes: int) -> None:
+        self._most_float_bytes = most_float_bytes
         self._torch, self._on_stand_in = torch, on_stand_in
         self._trees = import_module("torch.utils._pytree")
         self._has_stand_ins = False
@@ -89,7 +91,11 @@ class _Dispatcher:
         # Its size depends on data, or the real operation has a better error to give.
         except Exception:
             return None
-        return result if any(map(_is_large, self._tensors_in(result))) else None
+        return result if any(map(self._is_large, self._tensors_in(result))) else None
+
+    def _is_large(self, tensor: Any) -> bool:
+        most_bytes = self._most_float_bytes if _holds_floats(tensor) else _MOST_INTEGER_BYTES
+        return bool(tensor.numel() * tensor.element_size() > most_bytes)
 
     def _on_meta(self, operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         args, kwargs = self._trees.tree_map_only(self._torch.Tensor, self._as_meta, (args, kwargs))
@@ -116,8 +122,3 @@ def _written_by(operator: Any, args: Any, kwargs: dict[str, Any]) -> Iterator[An
 
 def _holds_floats(tensor: Any) -> bool:
     return bool(tensor.is_floating_point() or tensor.is_complex())
-
-
-def _is_large(tensor: Any) -> bool:
-    most_bytes = _MOST_FLOAT_BYTES if _holds_floats(tensor) else _MOST_INTEGER_BYTES
-    return bool(tensor.numel() * tensor.element_size() > most_bytes)

@@ -10,6 +10,7 @@ Quick rounds bring all sizes down. Only then does a careful round pay for many m
 
 from collections.abc import Callable, Iterator, Sequence
 from math import gcd
+from time import process_time
 from typing import Literal
 
 from kmeta.checking.sweeps.axes import Axis, Point, moved
@@ -17,8 +18,10 @@ from kmeta.checking.sweeps.axes import Axis, Point, moved
 Outcome = Literal["fails", "passes", "passed_over"]
 
 # A size that ends up this near its smallest value has had every smaller value tried.
-EXACT_PLACES = 128
-_FIRST_PLACES, _NEAR_PLACES, _MOST_REFUSED_PLACES = 4, 16, 256
+EXACT_PLACES = 32
+# So has one up to this far, if that takes little processor time.
+_MOST_EXACT_PLACES, _EXACT_SECONDS = 512, 3.0
+_FIRST_PLACES, _NEAR_PLACES, _MOST_REFUSED_PLACES = 4, 8, 256
 
 
 class Shrinker:
@@ -27,6 +30,7 @@ class Shrinker:
     ) -> None:
         """`attempt` is asked once for each point that is not `known`."""
         self._axes, self._known, self._attempt = axes, known, attempt
+        self._attempts, self._spent_seconds = 0, 0.0
 
     def shrunk(self, point: Point) -> Point:
         """Each fault that `attempt` finds is smaller than the one before."""
@@ -54,7 +58,7 @@ class Shrinker:
         yield from range(_FIRST_PLACES)
         if not is_careful:
             yield from (start // 2, start - 1)
-        elif start <= EXACT_PLACES:
+        elif start <= EXACT_PLACES or self._can_afford(start):
             yield from range(start)
         else:
             yield from self._first_accepted(point, number, range(start))
@@ -62,6 +66,10 @@ class Shrinker:
             yield start - self._accepted_stride(number)
             yield from (start - (1 << bits) for bits in range(start.bit_length()))
             yield from self._first_accepted(point, number, range(start)[::-1])
+
+    def _can_afford(self, attempts: int) -> bool:
+        seconds = attempts * self._spent_seconds / max(self._attempts, 1)
+        return attempts <= _MOST_EXACT_PLACES and seconds <= _EXACT_SECONDS
 
     def _first_accepted(self, point: Point, number: int, places: range) -> Iterator[int]:
         """A refusal costs no proof, so it hardly counts."""
@@ -88,5 +96,8 @@ class Shrinker:
 
     def _fails(self, point: Point) -> bool:
         if point not in self._known:
+            started = process_time()
             self._known[point] = self._attempt(point)
+            self._attempts += 1
+            self._spent_seconds += process_time() - started
         return self._known[point] == "fails"
