@@ -10,7 +10,6 @@ from kmeta.checking.hints import Hints
 from kmeta.checking.report import LaunchError, LaunchWarning
 from kmeta.checking.sweeps.axes import axes_of
 from kmeta.checking.sweeps.device_memory import memory_bytes_of
-from kmeta.checking.sweeps.exploring import explore
 from kmeta.checking.sweeps.report import SweepReport, remark_lines
 from kmeta.core.errors import malformed
 from kmeta.core.limits import RACE_SECONDS, SWEEP_TRIALS
@@ -47,8 +46,9 @@ def sweep(
     `LaunchWarning` for whatever is suspect or not proved.
     """
     __tracebackhide__ = True
-    # These load the prover and NumPy, which `import kmeta` should not wait for.
+    # These load Click and NumPy, which other calls should not wait for.
     from kmeta.checking.sweeps.calling import Caller
+    from kmeta.checking.sweeps.exploring import explore
     from kmeta.checking.triton.checker import Checker
 
     axes = axes_of(sizes)
