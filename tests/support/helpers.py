@@ -51,6 +51,4 @@ def cli(*arguments, **options):
     runner = CliRunner()
     # Before 8.2, click mixes the two streams unless told not to.
     runner.mix_stderr = False
-    return runner.invoke(
-        root_command, list(map(str, arguments)), catch_exceptions=False, **options
-    )
+    return runner.invoke(root_command, list(map(str, arguments)), catch_exceptions=False, **options)

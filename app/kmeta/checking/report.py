@@ -159,7 +159,6 @@ def _some_of(items: Sequence[str], between: str = ", ") -> str:
 
 def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) -> Iterator[str]:
     witness = finding.witness or {}
-    file, line = witness.get("file"), witness.get("line")
     place = _place(launch, finding)
     message = finding.message.removeprefix(f"{place}: ")
     native = f" ({finding.native_error})" if finding.native_error else ""

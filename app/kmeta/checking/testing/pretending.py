@@ -72,5 +72,6 @@ def _passing(module: Any, names: tuple[str, ...], holds_junk: Callable[[], bool]
         return compare
 
     known = (name for name in names if hasattr(module, name))
-    with patch.multiple(module, **{name: lenient(getattr(module, name)) for name in known}):
+    replaced: dict[str, Any] = {name: lenient(getattr(module, name)) for name in known}
+    with patch.multiple(module, **replaced):
         yield
