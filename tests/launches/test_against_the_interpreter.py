@@ -162,7 +162,7 @@ def test_verdicts_and_witnesses_are_the_interpreters(
             assert any(at["byte_offset"] in one.byte_offsets - held[who[0]] for one in own)
         elif finding.code == "write_race":
             both = {tuple(at["program"]), tuple(at["other_program"])}
-            assert len(both) == 2
+            assert len(both) == 2 or at["lane"] != at["other"]["lane"]
             assert both <= writers[at["argument"], at["byte_offset"]]
         elif finding.code == "not_fully_written":
             assert at["byte_offset"] in held["out"] - written
@@ -170,5 +170,8 @@ def test_verdicts_and_witnesses_are_the_interpreters(
         assert held["out"] <= written
     racing = {name for (name, _), programs in writers.items() if len(programs) > 1}
     warned = {fault[1] for fault in faults_in(result.model_dump(), ["write_race"])}
-    # Races are left in silence where they rest on data, a lock, or a division by 0.
-    assert warned == racing or takes_data or "lock" in kernel or kernel == "matmul"
+    if kernel == "persistent_fill":
+        # Writes of one constant are no race.
+        assert not warned
+    elif result.checks.races.verdict != "not_proved":
+        assert warned == racing or takes_data

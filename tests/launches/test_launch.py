@@ -171,7 +171,7 @@ def test_ir_that_is_cut_short_is_refused_wherever_it_ends():
 
 
 def test_the_accesses_left_when_time_runs_out_are_not_proved(monkeypatch):
-    monkeypatch.setattr("kmeta.kinds.launch.rules.LAUNCH_SECONDS", 0)
+    monkeypatch.setattr("kmeta.kinds.launch.checks.LAUNCH_SECONDS", 0)
     result = kmeta.validate(ADD)
     assert (result.valid, result.proved) == (True, False)
     assert ["time ran out" in one.reason for one in result.accesses] == [True] * 3

@@ -78,7 +78,9 @@ def test_one_bad_item_fails_no_other():
 
 def test_a_batch_has_one_time_budget(monkeypatch):
     ticks = iter(range(0, 10**6, 12))
-    monkeypatch.setattr(budget, "monotonic", lambda: next(ticks))
+    now = [0]
+    monkeypatch.setattr(budget, "monotonic", lambda: now.append(next(ticks)) or now[-1])
+    monkeypatch.setattr(budget, "thread_time", lambda: now[-1])
     results = kmeta.batch([{"op": "describe", "doc": array([4])}] * 4).results
     assert [item.error and item.error.code for item in results] == [
         None,

@@ -138,7 +138,7 @@ KERNEL(index_stored_after_arriving) {
     __shared__ int index;
     if (T < 32) {
         PTX("bar.arrive 1, 128;");
-        if (T == 0) index = 3;
+        if (T == 0) index = blockIdx.x;
     } else {
         PTX("bar.sync 1, 128;");
         y[I] = x[index];

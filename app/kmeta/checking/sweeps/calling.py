@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from traceback import clear_frames, walk_tb
+from traceback import walk_tb
 
 from kmeta.checking.enclosing import Enclosing, enclosed_by, unconfined
 from kmeta.checking.examiner import Examiner
@@ -49,7 +49,7 @@ class Caller:
         trial = self._judged(trial, launches, error, host)
         if error is not None:
             # Its frames hold the function's arrays, in a cycle that might last for many trials.
-            clear_frames(error.__traceback__)
+            error.__traceback__ = None
         return trial
 
     def _judged(
