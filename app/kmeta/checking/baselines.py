@@ -1,7 +1,7 @@
 """A file of rules that accept the findings which a project already has.
 
-Its rules have no line, so that they survive edits. Those for open accesses say how many there were,
-so that one which was proved cannot hide behind another of the same kernel and argument.
+Its rules have no line, so that they survive edits. Each says how much it fitted, so that a new fault
+or open access cannot hide behind an old one of the same kernel and argument.
 """
 
 import errno
@@ -29,7 +29,7 @@ class _File(Model):
 class Conclusion(NamedTuple):
     # For people, one a line.
     notes: list[str]
-    # Whether more accesses are open than a rule allows. That fails a strict run.
+    # Whether a rule fits more than its count allows. That fails a strict run.
     has_newly_open: bool
 
 
@@ -90,7 +90,7 @@ def _rules_in(data: bytes) -> list[AcceptRule]:
     return _File.from_data({"accept": content}).accept
 
 
-def rules_for(records: Iterable[Record], earlier: Sequence[AcceptRule] = ()) -> list[AcceptRule]:
+def rules_for(records: Sequence[Record], earlier: Sequence[AcceptRule] = ()) -> list[AcceptRule]:
     """Sorted, for all that no comment accepts. They keep the reasons of `earlier` rules."""
     groups: dict[tuple[str, str, str], list[Record]] = {}
     for record in records:
@@ -100,17 +100,14 @@ def rules_for(records: Iterable[Record], earlier: Sequence[AcceptRule] = ()) -> 
     for (kernel, argument, code), group in sorted(groups.items()):
         if not (left := [record for record in group if record["comment"] is None]):
             continue
-        labels = {label for record in group for label in record["instances"]}
-        rules.append(
-            AcceptRule(
-                code=code,
-                kernel=literally(kernel),
-                argument=literally(argument),
-                inside_allocation=all(record["inside_allocation"] for record in left) or None,
-                max_count=len(labels) if code == "not_proved" else None,
-                reason=reason_for(left, earlier),
-            )
+        rule = AcceptRule(
+            code=code,
+            kernel=literally(kernel),
+            argument=literally(argument),
+            inside_allocation=all(record["inside_allocation"] for record in left) or None,
+            reason=reason_for(left, earlier),
         )
+        rules.append(rule.model_copy(update={"max_count": rule.count_in(records)}))
     return rules
 
 

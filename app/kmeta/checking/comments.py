@@ -8,11 +8,13 @@ from kmeta.checking.sources import source_line
 from kmeta.core.limits import MAX_TEXT_CHARS
 from kmeta.kinds.document import Document
 from kmeta.operations.accepting import AcceptRule, Subject, Subjects, literally
+from kmeta.operations.codes import SEVERITY_BY_CODE
 from kmeta.operations.validation import ValidateResult
 
+_CODE = rf"(?:{'|'.join(SEVERITY_BY_CODE).replace('_', '[_-]')})\b"
 _COMMENT = re.compile(
-    r"""(?:\#|//|/\*|^\*).*?\bkmeta:\s*accept\s+
-        (?P<codes>\w[\w-]*(?:\s*,\s*\w[\w-]*)*) [\s:,-]* (?P<reason>.*?) \s*(?:\*/.*)?$""",
+    rf"""(?:\#|//|/\*|^\*).*?\bkmeta:\s*accept\s+
+        (?P<codes>{_CODE}(?:\s*,\s*{_CODE})*) [\s:,-]* (?P<reason>.*?) \s*(?:\*/.*)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PLAIN_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(\#|//|/\*).*""")

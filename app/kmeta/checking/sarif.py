@@ -60,10 +60,14 @@ def sarif_of(
     invocation = {
         "executionSuccessful": not refusals,
         "toolExecutionNotifications": [
-            {"level": "error", "message": _message(text)} for text in refusals
+            {"level": "error", "message": {"text": text}} for text in refusals
         ],
     }
     results = [_result(record, rules, root) for record in distinct]
+    if any(record["accepted"] for record in distinct):
+        # The standard wants this list on all of a run's results, or on none.
+        for result in results:
+            result.setdefault("suppressions", [])
     run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -94,7 +98,7 @@ def _result(record: Record, rules: Sequence[AcceptRule], root: Path) -> dict[str
     result = {
         "ruleId": record["code"],
         "level": record["severity"],
-        "message": _message(record["message"]),
+        "message": {"text": record["message"]},
         "locations": [own] if own else [],
     }
     if related:
@@ -105,10 +109,6 @@ def _result(record: Record, rules: Sequence[AcceptRule], root: Path) -> dict[str
         justification = {"justification": reason} if reason else {}
         result["suppressions"] = [{"kind": kind, "status": "accepted", **justification}]
     return result
-
-
-def _message(text: str) -> dict[str, str]:
-    return {"text": text}
 
 
 def _location(place: Mapping[str, Any], root: Path) -> dict[str, Any]:

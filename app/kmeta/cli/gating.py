@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -89,14 +90,18 @@ class Gate:
 
         return not passes(result.findings, strict=self.strict, ignore=self.ignored)
 
-    def exit(self) -> NoReturn:
-        """Write the files, say how the rules fared, and end the command."""
-        from kmeta.checking.baselines import Conclusion, review
+    def write_sarif(self) -> None:
         from kmeta.checking.sarif import write_sarif
 
         if self.sarif is not None:
             rules = self.own_rules + (self.baseline.stored if self.baseline else [])
             write_sarif(self.sarif, self._records, rules, refusals=self._refusals)
+
+    def exit(self) -> NoReturn:
+        """Write the files, say how the rules fared, and end the command."""
+        from kmeta.checking.baselines import Conclusion, review
+
+        self.write_sarif()
         conclusions = [review(self.own_rules, self._records, "--accept")]
         if self.baseline and not self._refusals:
             conclusions.append(self.baseline.conclude(self._records))
@@ -104,9 +109,9 @@ class Gate:
             note = "the baseline is left as it was, since not everything could be checked"
             conclusions.append(Conclusion([note], has_newly_open=False))
         is_for_program = self.run.as_json or self.run.output == STANDARD_STREAM
-        for notes, has_newly_open in conclusions:
-            self._has_failed |= self.strict and has_newly_open
-            for note in notes:
+        for conclusion in conclusions:
+            self._has_failed |= self.strict and conclusion.has_newly_open
+            for note in conclusion.notes:
                 click.echo(note, err=is_for_program)
         status = EXIT_REFUSED if self._refusals else EXIT_INVALID if self._has_failed else 0
         click.get_current_context().exit(status)
@@ -164,7 +169,14 @@ def gated(command: Command) -> Command:
             baseline=_baseline(path, update=options.pop("update_baseline")),
             sarif=sarif,
         )
-        command(run, gate, **options)
+        try:
+            command(run, gate, **options)
+        except (KmetaError, OSError) as failure:
+            # An earlier run's log must not be taken for this one's.
+            gate.note_refusal(str(failure))
+            with suppress(OSError):
+                gate.write_sarif()
+            raise
 
     return with_gate
 
@@ -189,6 +201,8 @@ def _baseline(path: str | None, *, update: bool) -> Baseline | None:
         if update:
             raise click.UsageError("--update-baseline needs --baseline FILE.")
         return None
+    if path in ("", STANDARD_STREAM):
+        raise click.BadParameter("give the name of a file", param_hint="--baseline")
     from kmeta.checking.baselines import Baseline
 
     return Baseline.read(path, update=update)

@@ -1,6 +1,7 @@
 """Rules that accept findings, and what a rule sees of a finding."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -36,7 +37,7 @@ class Subject(TypedDict):
     # Each has a file and a line. The finding's own comes first.
     places: list[dict[str, Any]]
     inside_allocation: bool
-    # A label for each access that it stands for, or one for itself.
+    # A label for each open access that it stands for, or else one for itself.
     instances: list[str]
 
 
@@ -52,7 +53,7 @@ class AcceptRule(Model):
         default=None, description="Whether the access is proved never to leave its allocation."
     )
     max_count: Maybe[Positive] = Field(
-        default=None, description="If it fits more accesses than this, it accepts none of them."
+        default=None, description="If it fits more faults or open accesses, it accepts none."
     )
     reason: Maybe[Text] = Field(default=None, description="For people.")
 
@@ -99,35 +100,37 @@ class Subjects:
 
     def __init__(self, doc: Document, accesses: Sequence[AccessVerdict] | None = None) -> None:
         self._doc = doc
-        self._accesses_by_label: dict[str, list[AccessVerdict]] = {}
-        for access in accesses or ():
-            self._accesses_by_label.setdefault(_label(dict(access)), []).append(access)
+        self._open_by_label = Counter(
+            _label(dict(access)) for access in accesses or () if access.verdict == "not_proved"
+        )
 
     def of(self, finding: Finding) -> Subject:
         witness = finding.witness or {}
         callers = witness.get("called_from", []) if finding.code in _DECIDED_BY_CALL else []
-        places = [witness, witness.get("other"), *callers]
+        places = [
+            {"file": place["file"], "line": place.get("line")}
+            for place in (witness, witness.get("other"), *callers)
+            if isinstance(place, dict) and place.get("file")
+        ]
         kernels = self._doc.kernel_names(finding.path) or [""]
         return Subject(
             code=finding.code,
             kernels=kernels,
             argument=witness.get("argument") or self._argument_at(finding.path),
-            places=[
-                {"file": place["file"], "line": place.get("line")}
-                for place in places
-                if isinstance(place, dict) and place.get("file")
-            ],
+            places=places,
             inside_allocation=witness.get("inside_allocation") is True,
-            instances=[f"{kernels[0]} {label}" for label in self._instances(finding)],
+            instances=[f"{kernels[0]} {label}" for label in self._instances(finding, places)],
         )
 
-    def _instances(self, finding: Finding) -> list[str]:
+    def _instances(self, finding: Finding, places: Iterable[Mapping[str, Any]]) -> list[str]:
         witness = finding.witness or {}
-        if "access" not in witness:
-            return [f"{finding.code} {finding.path} {witness.get('check')} {_label(witness)}"]
-        verdict = "not_proved" if finding.code == "not_proved" else "faulty"
         label = _label(witness)
-        count = sum(access.verdict == verdict for access in self._accesses_by_label.get(label, ()))
+        if "access" not in witness:
+            return [f"{finding.code} {finding.path} {witness.get('check')} {label}"]
+        if finding.code != "not_proved":
+            lines = (f"{place['file']}:{place['line']}" for place in places)
+            return [" ".join([finding.code, label, *lines])]
+        count = self._open_by_label[label]
         return [f"{finding.code} {label} {number}" for number in range(max(count, 1))]
 
     def _argument_at(self, path: str) -> str:
