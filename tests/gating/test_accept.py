@@ -71,7 +71,9 @@ def test_only_the_rules_that_fitted_nothing_are_mentioned(validate):
 
 
 def test_a_rule_that_fits_more_than_its_count_accepts_nothing(validate):
-    passes, result = validate(launch({10: read("x", 1), 11: read("x", 2)}), [OUT | {"max_count": 1}])
+    passes, result = validate(
+        launch({10: read("x", 1), 11: read("x", 2)}), [OUT | {"max_count": 1}]
+    )
     assert not passes
     assert [finding.get("accepted", False) for finding in result["findings"]] == [False, False]
 
@@ -101,7 +103,7 @@ def test_the_command_takes_short_rules_and_reports_on_them(tmp_path):
     ("rule", "path"),
     [
         ({"code": "out_of_bound"}, "/accept/0/code"),
-        ({"code": "nothing_*"}, "/accept/0/code"),
+        ({"code": "typo_*"}, "/accept/0/code"),
         ({"kernel": "shift"}, "/accept/0/code"),
         (OUT | {"line": 0}, "/accept/0/line"),
         (OUT | {"kernal": "shift"}, "/accept/0/kernal"),

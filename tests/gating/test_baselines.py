@@ -147,7 +147,15 @@ def test_what_a_comment_accepts_is_left_out(gate, baseline):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b'[{"code": "not_pro', b"{}", b"[1]", b'[{"code": "typo"}]', b"\xff\x00\xfe", b"[" * 9999],
+    [
+        b"",
+        b'[{"code": "not_pro',
+        b"{}",
+        b"[1]",
+        b'[{"code": "typo"}]',
+        b"\xff\x00\xfe",
+        b"[" * 9999,
+    ],
     ids=range(7),
 )
 @pytest.mark.parametrize("options", [[], ["--update-baseline"]])

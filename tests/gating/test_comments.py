@@ -95,18 +95,20 @@ def test_a_service_reads_no_source_and_its_caller_does(tmp_path, service):
     (source := tmp_path / "shift.cu").write_text("x[i + 1];  // kmeta: accept out_of_bounds\n")
     doc = launch({1: read("x", 1)}, file=source)
     assert service.post("validate", {"doc": doc}).json()["valid"] is False
-    assert cli("validate", saved(doc, tmp_path / "doc.json"), "--server", service.url).exit_code == 0
+    assert (
+        cli("validate", saved(doc, tmp_path / "doc.json"), "--server", service.url).exit_code == 0
+    )
 
 
 @needs_nvcc
 @SAVINGS
 def test_cuda_source(tmp_path, encoding, newline):
-    path = tmp_path / "shift.cu"
+    path = tmp_path / "compiled.cu"
     for more, status in (("", 1), ("// kmeta: accept out_of_bounds", 0)):
         path.write_text(CUDA.replace("MORE", more), encoding, newline=newline)
         run = cli("check", path, "--grid=1", "--block=8", "x=i32[8]", "y=i32[8]", "--strict")
         assert run.exit_code == status, run.output
-        assert "shift.cu:3: accepted: out_of_bounds of 'x'" in run.stdout
+        assert "compiled.cu:3: accepted: out_of_bounds of 'x'" in run.stdout
 
 
 @needs_nvcc
@@ -119,14 +121,17 @@ def test_cuda_source_in_a_string():
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_triton_source(tmp_path, encoding, newline):
     def check(name, more):
-        (path := tmp_path / name).write_text(TRITON.replace("MORE", more), encoding, newline=newline)
+        (path := tmp_path / name).write_text(
+            TRITON.replace("MORE", more), encoding, newline=newline
+        )
         shift = runpy.run_path(str(path))["shift"]
-        with kmeta.triton.Checker(strict=True) as checker:
-            shift[(1,)](np.zeros(8, np.int32), np.zeros(8, np.int32))
-        return checker.report
+        return kmeta.triton.Checker(strict=True).check(shift[(1,)], *np.zeros((2, 8), np.int32))
 
     with pytest.raises(kmeta.LaunchError) as caught:
         check("half.py", "")
-    assert [finding.accepted for finding in caught.value.report.results[0].findings] == [True, False]
+    assert [finding.accepted for finding in caught.value.report.results[0].findings] == [
+        True,
+        False,
+    ]
     report = check("both.py", "# kmeta: accept out_of_bounds")
     assert (report.valid, report.proved) == (True, False)

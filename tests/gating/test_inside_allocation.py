@@ -8,7 +8,9 @@ from tests.support.gating import gather, ints, launch, read, write
 from tests.support.helpers import array, kernel
 
 RULE = {"code": "out_of_bounds", "inside_allocation": True}
-VIEWS = st.tuples(st.integers(1, 5), st.sampled_from([1, 2, -1]), st.integers(0, 6), st.integers(0, 6))
+VIEWS = st.tuples(
+    st.integers(1, 5), st.sampled_from([1, 2, -1]), st.integers(0, 6), st.integers(0, 6)
+)
 
 
 def view_with(count, stride, before, after):
