@@ -1,7 +1,7 @@
 """A file of rules that accept the findings which a project already has.
 
-Its rules have no line, so that they survive edits. Each says how much it fitted, so that a new fault
-or open access cannot hide behind an old one of the same kernel and argument.
+Its rules have no line, so that they survive edits. Each says how much it fitted, so that a new
+fault or open access cannot hide behind an old one of the same kernel and argument.
 """
 
 import errno
