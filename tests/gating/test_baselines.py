@@ -86,7 +86,7 @@ class TestAfterAnUpdate:
         assert (gate(docs).exit_code, gate(docs, "--strict").exit_code) == (0, 1)
 
     def test_a_new_fault_in_another_launch_fails(self, gate):
-        run = gate([launch(KNOWN), launch({12: write("x", 1)})], "--strict")
+        run = gate([launch(KNOWN), launch({12: write("x", 1)})])
         assert run.exit_code == 1
         assert "allows 1, and now there are 2: see src/shift.cu:10, src/shift.cu:12" in run.stdout
 

@@ -29,8 +29,11 @@ class _File(Model):
 class Conclusion(NamedTuple):
     # For people, one a line.
     notes: list[str]
-    # Whether a rule fits more than its count allows. That fails a strict run.
-    has_newly_open: bool
+    # Those of the findings whose rules fit more than their counts allow.
+    excess_severities: frozenset[str] = frozenset()
+
+    def fails(self, *, strict: bool) -> bool:
+        return bool(self.excess_severities) if strict else "error" in self.excess_severities
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Baseline:
         note = f"{self.path}: wrote {counted(len(rules), 'rule')}"
         if dropped := len(unused_among(self.stored, records)):
             note += f", and dropped {dropped} that fitted nothing"
-        return Conclusion([printable(note)], has_newly_open=False)
+        return Conclusion([printable(note)])
 
 
 def _rules_in(data: bytes) -> list[AcceptRule]:
@@ -122,32 +125,34 @@ def unused_among(rules: Iterable[AcceptRule], records: Sequence[Record]) -> list
 
 def review(rules: Sequence[AcceptRule], records: Sequence[Record], source: str) -> Conclusion:
     """How the rules from `source` have fared in a whole run."""
-    excesses = list(_excesses(rules, records))
+    excesses = dict(_excesses(rules, records))
     unused = [
         f"this rule fitted nothing: {rule.summary()}" for rule in unused_among(rules, records)
     ]
-    return Conclusion(
-        [printable(f"{source}: {note}") for note in excesses + unused], bool(excesses)
-    )
+    notes = [printable(f"{source}: {note}") for note in (*excesses, *unused)]
+    return Conclusion(notes, frozenset().union(*excesses.values()))
 
 
-def _excesses(rules: Sequence[AcceptRule], records: Sequence[Record]) -> Iterator[str]:
+def _excesses(
+    rules: Sequence[AcceptRule], records: Sequence[Record]
+) -> Iterator[tuple[str, set[str]]]:
     """Each launch may keep within a rule's count, and yet all of them together may not."""
     unbounded = [rule for rule in rules if rule.max_count is None]
     for rule in rules:
         if rule.max_count is None or (count := rule.count_in(records)) <= rule.max_count:
             continue
+        resting = [item for item in records if rule.fits(item) and _rests_on_count(item, unbounded)]
         places = {
             f"{place['file']}:{place['line']}": None
-            for record in records
-            if rule.fits(record) and _rests_on_count(record, unbounded)
+            for record in resting
             for place in record["places"][:1] or [{"file": record["kernels"][0], "line": "?"}]
         }
         if places:
-            yield (
+            note = (
                 f"{rule.summary()} allows {rule.max_count}, and now there are {count}: "
                 f"see {', '.join(places)}"
             )
+            yield note, {record["severity"] for record in resting}
 
 
 def _rests_on_count(record: Record, unbounded: Iterable[AcceptRule]) -> bool:

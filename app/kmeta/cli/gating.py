@@ -107,10 +107,10 @@ class Gate:
             conclusions.append(self.baseline.conclude(self._records))
         elif self.baseline and self.baseline.is_updated:
             note = "the baseline is left as it was, since not everything could be checked"
-            conclusions.append(Conclusion([note], has_newly_open=False))
+            conclusions.append(Conclusion([note]))
         is_for_program = self.run.as_json or self.run.output == STANDARD_STREAM
         for conclusion in conclusions:
-            self._has_failed |= self.strict and conclusion.has_newly_open
+            self._has_failed |= conclusion.fails(strict=self.strict)
             for note in conclusion.notes:
                 click.echo(note, err=is_for_program)
         status = EXIT_REFUSED if self._refusals else EXIT_INVALID if self._has_failed else 0

@@ -58,8 +58,9 @@ def check_bounds(
     for group, is_plain in zip(groups, are_plain, strict=True):
         identity, problems = wording.identity(group[0]), [] if is_plain else search.problems(group)
         for problem in problems:
-            key = *identity.values(), problem.reason, problem.is_accepted
-            findings.setdefault(key, problem.finding)
+            # Each call may be accepted by a rule of its own.
+            callers = tuple(group[0].site.callers) if problem.is_accepted else None
+            findings.setdefault((*identity.values(), problem.reason, callers), problem.finding)
         verdict, reason = "proved", None
         if problems:
             verdict = "not_proved" if problems[0].finding.code == "not_proved" else "faulty"

@@ -113,8 +113,8 @@ class CheckedRun:
         else:
             conclusion = baseline.conclude(records)
         self._notes += conclusion.notes
-        if conclusion.has_newly_open and self._options.request.strict:
-            self._failures.append("more accesses are open than the baseline allows")
+        if conclusion.fails(strict=self._options.request.strict):
+            self._failures.append("there are more findings than the baseline allows")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.section(self.title)

@@ -14,16 +14,16 @@ def conclude_partial(baseline: Baseline, records: Sequence[Record], cause: str) 
     """As `Baseline.conclude`, but an update accepts all that the file accepted before."""
     unused = len(unused_among(baseline.stored, records))
     if not baseline.is_updated:
-        notes, has_newly_open = baseline.conclude(records)
+        notes, excess_severities = baseline.conclude(records)
         caveat = [f"a rule may have fitted nothing only because {cause}"] if unused else []
-        return Conclusion(notes + caveat, has_newly_open)
+        return Conclusion(notes + caveat, excess_severities)
     rules = widened(baseline.stored, rules_for(records, baseline.stored))
     lines = ",\n".join(f"  {json.dumps(rule.model_dump())}" for rule in rules)
     write_whole(baseline.path, (f"[\n{lines}\n]\n" if rules else "[]\n").encode())
     note = f"{baseline.path}: wrote {counted(len(rules), 'rule')}"
     if unused:
         note += f", and kept {unused} that fitted nothing, since {cause}"
-    return Conclusion([printable(note)], has_newly_open=False)
+    return Conclusion([printable(note)])
 
 
 def widened(stored: Sequence[AcceptRule], found: Sequence[AcceptRule]) -> list[AcceptRule]:

@@ -12,7 +12,7 @@ from kmeta.analysis.launches.bounds import check_bounds
 from kmeta.analysis.launches.coverage import check_coverage
 from kmeta.analysis.launches.effort import attempted
 from kmeta.analysis.launches.forwarding import with_forwarded_values
-from kmeta.analysis.launches.overruns import distrust_contents
+from kmeta.analysis.launches.overruns import Overruns
 from kmeta.analysis.launches.races.check import check_races
 from kmeta.analysis.launches.shared_reads import check_shared_reads
 from kmeta.analysis.launches.verdicts import AccessVerdict, Outcome
@@ -36,12 +36,14 @@ def checked(
 ) -> tuple[Outcomes, list[AccessVerdict]]:
     prover, is_thorough = Prover(), False
     whole = [region for region in call.regions() if region.path in fully_written_paths]
+    overruns = Overruns(list(call.regions()), prover, is_accepted)
 
     def of_each_thread(trace: Trace) -> tuple[Trace, Outcomes, list[AccessVerdict]]:
         bounds, accesses = check_bounds(trace, prover, is_accepted)
-        if distrust_contents(list(call.regions()), filter(is_accepted, bounds.findings)):
+        if overruns.outdate(trace, bounds):
             retrace = _thorough_trace if is_thorough else traced
             return of_each_thread(retrace(code, call, prover))
+        bounds = overruns.with_lost_faults(bounds)
         asserts, coverage = check_asserts(trace, prover), check_coverage(whole, trace, prover)
         return trace, {"bounds": bounds, "asserts": asserts, "coverage": coverage}, accesses
 
@@ -59,7 +61,8 @@ def checked(
         )
         if not is_thorough and (has_rough_moments or _passes_values(call)):
             trace = _thorough_trace(code, call, prover)
-        return outcomes | _of_order(trace, prover, is_accepted), accesses
+        outcomes |= _of_order(trace, prover, is_accepted)
+        return outcomes | {"races": overruns.with_doubt(outcomes["races"], trace)}, accesses
 
 
 def _passes_values(call: Call) -> bool:
