@@ -72,7 +72,10 @@ def test_a_gap_between_planes_is_no_element():
     assert list(map(outcome, launches)) == ["safe", "out_of_bounds"]
 
 
-UNKNOWN_TEST = "%f = arith.sitofp %id : i32 to f32; %e = math.erf %f : f32; %u = tt.bitcast %e : f32 -> i32; %b = arith.cmpi slt, %u, %c3 : i32"
+UNKNOWN_TEST = (
+    "%f = arith.sitofp %id : i32 to f32; %e = math.erf %f : f32; %u = tt.bitcast %e : f32 -> i32;"
+    "%b = arith.cmpi slt, %u, %c3 : i32"
+)
 AT_ID = "%to = tt.addptr %x, %id : !tt.ptr<i8>, i32"
 MASKED = "tt.store %to, %zero, %b : !tt.ptr<i8>"
 

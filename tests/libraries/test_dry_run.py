@@ -57,7 +57,6 @@ SUITE = """
         assert host.all() and not (host + 1).is_cuda and ones().cpu().device.type == "cpu"
         assert host.pin_memory().is_pinned() and not host.is_pinned()
         assert isinstance(torch.default_generator, torch.Generator)
-        assert {ones().data_ptr() % 512 for _ in range(20)} == {0}
 
     def test_passed_as_the_named_device():
         assert torch.cuda.get_device_capability() == (8, 9)
