@@ -26,7 +26,8 @@ test: $(UV) $(GENERATOR) .venv-pytest6/ready
 	$(SYNC) --group test
 	$(BIN)/pytest
 
-# Each older Triton lies in a folder of its own, which is put ahead of the one in .venv.
+# Each older Triton lies in a folder of its own, which is put ahead of the one in .venv. To compile
+# for AMD, these need ROCm's linker or PyTorch.
 OLDER_TRITONS := 3.3.1 3.4.0 3.6.0
 TRITONS := .venv-tritons
 $(TRITONS)/%/ready: | $(UV)
@@ -38,7 +39,8 @@ test-triton: $(OLDER_TRITONS:%=$(TRITONS)/%/ready)
 	for release in $(OLDER_TRITONS); do \
 		TRITON_RELEASE=$$release PYTHONPATH="$(CURDIR)/$(TRITONS)/$$release" $(BIN)/pytest \
 			tests/faces/test_docs.py::test_the_readme_finds_its_bug_and_proves_its_cure \
-			tests/launches/test_compile.py tests/launches/test_triton_releases.py || exit; \
+			tests/launches/test_compile.py tests/launches/test_triton_releases.py \
+			-k 'not an_amd_device' || exit; \
 	done
 
 # The oldest release of each dependency that pyproject.toml allows. The test tools are resolved

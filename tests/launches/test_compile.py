@@ -160,10 +160,6 @@ def test_with_no_device_the_figures_are_kept_and_not_judged():
     assert kmeta.validate(report.launches[0], device="h100").checks.limits.verdict == "proved"
 
 
-@pytest.mark.skipif(
-    triton.__version__.startswith(("3.3.", "3.4.", "3.6.")),
-    reason="for AMD, these need ROCm's linker or PyTorch",
-)
 def test_an_amd_device():
     report = compiling("mi300x").check(fill[(1,)], f16(32), 32)
     assert report.results[0].checks.limits.verdict == "proved"

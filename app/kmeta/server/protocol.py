@@ -228,7 +228,7 @@ class GuardedProtocol(asyncio.Protocol):
                 "connection: close\r\n\r\n"
             )
             transport.write(head.encode() + reply.body)
-        if transport.get_write_buffer_size():
-            transport.abort()
-        else:
-            transport.close()
+        transport.close()
+        # Closing waits for the client to read what is unsent.
+        self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, transport.abort)
