@@ -5,11 +5,12 @@ The accesses are loads, since stores are tried in pairs for races, under a time 
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import kmeta
 from benchmarks.measuring import LINEAR_GROWTH, MEGABYTE
@@ -64,7 +65,9 @@ SHAPES: dict[str, tuple[Callable[[int], dict], int]] = {
 
 
 def _peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    """Not from getrusage, whose figure starts at the parent's."""
+    [kibibytes] = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024
 
 
 def _measured_here(shape: str, count: int) -> dict:

@@ -37,6 +37,7 @@ from kmeta.kinds.launch.parts import (
     LaunchSymbol,
     Pointee,
     StructField,
+    SymbolPointer,
     TensorDescriptor,
 )
 from kmeta.kinds.module.comparison import KernelChange
@@ -140,6 +141,7 @@ __all__ = [
     "StructField",
     "SweepReport",
     "Swizzle",
+    "SymbolPointer",
     "TensorDescriptor",
     "TensorMap",
     "TexelWeight",

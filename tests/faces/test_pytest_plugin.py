@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import kmeta
 from kmeta.analysis.chips import CHIPS
-from kmeta.checking.testing.cards import Card
+from kmeta.checking.cards import Card
 from kmeta.checking.testing.partial_baselines import widened
 from kmeta.operations.accepting import AcceptRule
 from tests.support.cases import ROOT

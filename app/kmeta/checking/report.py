@@ -102,10 +102,9 @@ def launch_lines(
     ignore: Container[str] = (),
     folders: Sequence[Path] = (),
 ) -> Iterator[str]:
-    for lines in _paragraphs(launch, _counted(result, ignore), folders):
-        yield from lines
-    accepted = [item for item in result.findings if item.accepted and item.code not in ignore]
-    yield from dict.fromkeys(_accepted_line(launch, finding) for finding in accepted)
+    findings = [finding for finding in result.findings if finding.code not in ignore]
+    yield from findings_lines(launch, findings, folders)
+    accepted = [finding for finding in findings if finding.accepted]
     accesses = result.accesses or []
     proved = sum(access.verdict == "proved" for access in accesses)
     verdict = "failed" if fails else "ok" if result.proved else "not proved"
@@ -116,6 +115,14 @@ def launch_lines(
     yield printable(f"{_name(launch)}, grid {launch.grid}{block}: {verdict}, {tally}")
     if result.checks is not None:
         yield result.checks.summary()
+
+
+def findings_lines(
+    launch: Launch, findings: Sequence[Finding], folders: Sequence[Path] = ()
+) -> Iterator[str]:
+    for lines in _paragraphs(launch, [item for item in findings if not item.accepted], folders):
+        yield from lines
+    yield from dict.fromkeys(_accepted_line(launch, item) for item in findings if item.accepted)
 
 
 def _counted(result: ValidateResult, ignore: Container[str]) -> list[Finding]:
@@ -167,6 +174,8 @@ def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) ->
     other = witness.get("other")
     if isinstance(other, Mapping) and any(other.get(key) != witness.get(key) for key in _PLACE):
         yield from _quotation(other, folders)
+    if launcher := witness.get("launched_at"):
+        yield printable(f"  launched at {launcher['file']}:{launcher['line']}")
 
 
 def _quotation(witness: Mapping[str, Any], folders: Sequence[Path]) -> Iterator[str]:

@@ -24,13 +24,13 @@ def with_short_paths(code: str) -> str:
     def shorten(found: re.Match[str]) -> str:
         path = found[1] or found[2]
         if path not in short_paths:
-            short_paths[path] = _short_path(path)
+            short_paths[path] = short_path(path)
         return f'"{short_paths[path]}"'
 
     return _ABSOLUTE_PATH.sub(shorten, code)
 
 
-def _short_path(full: str) -> str:
+def short_path(full: str) -> str:
     """From the working folder or a folder of packages, and longer where that names another file."""
     path = Path(full)
     packages = [folder for folder in sys.path if folder.endswith("-packages")]

@@ -47,6 +47,11 @@ class Gate:
     def rules(self) -> list[AcceptRule]:
         return self.own_rules + (self.baseline.rules if self.baseline else [])
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `validate`."""
+        return {"require": self.require, "race_seconds": self.race_seconds, "accept": self.rules}
+
     def judge(self, doc: Document, origin: str | None = None, **fields: Any) -> ValidateResult:
         result = self.verdict(doc, origin, **fields)
         self.note(doc, result, origin)
@@ -57,13 +62,8 @@ class Gate:
         from kmeta.checking.comments import judged_with_comments
 
         def validate(comments: list[AcceptRule]) -> ValidateResult:
-            return self.run.calls.validate(
-                doc,
-                require=self.require,
-                race_seconds=self.race_seconds,
-                accept=self.rules + comments,
-                **fields,
-            )
+            options: dict[str, Any] = self.options | {"accept": self.rules + comments}
+            return self.run.calls.validate(doc, **options, **fields)
 
         result = judged_with_comments(doc, validate, _folders(origin))
         if self.baseline and self.baseline.is_updated:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 EXIT_INVALID = 1
 EXIT_REFUSED = 2
+# As a shell reports an end by SIGINT. Click's own 1 would look like a fault.
+EXIT_INTERRUPTED = 130
 
 Command = Callable[..., None]
 
@@ -48,7 +50,7 @@ class Invocation:
         self.as_json: bool = options.pop("json")
         self.output: str | None = options.pop("output", None)
         self.file: str | None = options.pop("file", None)
-        self._server: str | None = options.pop("server")
+        self._server: str | None = options.pop("server", None)
         given = {name: options.pop(name, None) for name in _ARRAY_OPTIONS}
         self._array = {name: value for name, value in given.items() if value is not None}
 
@@ -153,12 +155,13 @@ def _json_file(doc: Document) -> bytes:
 
 
 def operation_command(
-    *, source: str = "any", output: str | None = None
+    *, source: str = "any", output: str | None = None, is_local: bool = False
 ) -> Callable[[Command], click.Command]:
     """Make a command of a function named after its operation, which gets an `Invocation` first.
 
     `source` is "any" (FILE or the array options), "file", "array" (the options; the command
-    declares its own files) or "none". `output` is the help for `-o`, if the command has it.
+    declares its own files) or "none". `output` is the help for `-o`, if the command has it. A
+    command that `is_local` cannot be sent to a service.
     """
 
     def decorate(function: Command) -> click.Command:
@@ -172,18 +175,17 @@ def operation_command(
             command.params.insert(0, click.Argument(["file"], required=source == "file", type=FILE))
         if output is not None:
             command.params.append(click.Option(["-o", "--output"], type=FILE, help=output))
-        command.params += [
-            click.Option(
-                ["--json"], is_flag=True, help="Print the result as the service gives it."
-            ),
-            click.Option(
-                ["--server"],
-                metavar="URL",
-                envvar="KMETA_SERVER",
-                show_envvar=True,
-                help="Send the call to this service, with KMETA_TOKEN if that is set.",
-            ),
-        ]
+        text = (
+            "Print the result as JSON." if is_local else "Print the result as the service gives it."
+        )
+        command.params.append(click.Option(["--json"], is_flag=True, help=text))
+        if not is_local:
+            text = "Send the call to this service, with KMETA_TOKEN if that is set."
+            command.params.append(
+                click.Option(
+                    ["--server"], metavar="URL", envvar="KMETA_SERVER", show_envvar=True, help=text
+                )
+            )
         if source in ("any", "array"):
             for name, (kind, text) in _ARRAY_OPTIONS.items():
                 flag = "--" + name.replace("_", "-")

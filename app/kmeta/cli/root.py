@@ -12,6 +12,7 @@ from kmeta.cli import (
     completion,
     memory,
     modules,
+    running,
     runtimes,
     serve,
     storage,
@@ -19,14 +20,11 @@ from kmeta.cli import (
     validation,
     views,
 )
-from kmeta.cli.invocation import EXIT_REFUSED, complain
+from kmeta.cli.invocation import EXIT_INTERRUPTED, EXIT_REFUSED, complain
 from kmeta.core.errors import KmetaError
 
-# As a shell reports an end by SIGINT. Click's own 1 would look like a fault.
-_EXIT_INTERRUPTED = 130
-
 _SECTIONS = {
-    "Prove a launch": [checking.check, validation.validate],
+    "Prove a launch": [running.run, checking.check, validation.validate],
     "Gate a build": modules.COMMANDS,
     "Describe memory": [*views.COMMANDS, *memory.COMMANDS],
     "Size tiles": tiles.COMMANDS,
@@ -49,7 +47,7 @@ class _Root(click.Group):
             return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("\nkmeta: interrupted", err=True)
-            ctx.exit(_EXIT_INTERRUPTED)
+            ctx.exit(EXIT_INTERRUPTED)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():

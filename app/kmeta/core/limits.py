@@ -58,5 +58,11 @@ SOLVER_SECONDS = 2.0
 REQUEST_SECONDS = 30.0
 CHILD_MEMORY_BYTES = 1024 * MIB
 
+# Of a recorded program: the distinct launches that are proved of one kernel, the processor time for
+# all its integer outputs, and the bytes that are kept of one allocation.
+RUN_LAUNCHES_PER_KERNEL = 500
+RUN_OUTPUT_SECONDS = 20.0
+MAX_KEPT_ALLOCATION_BYTES = 64 * MIB
+
 # The combinations of sizes that a sweep tries, unless it is told otherwise.
 SWEEP_TRIALS = 100

@@ -1,7 +1,7 @@
 """What a front end is given, and what it can be asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -30,6 +30,8 @@ class Symbol(NamedTuple):
     name: str
     path: str
     data: bytes
+    # By their offset, in place of those bytes.
+    pointers: Mapping[int, Term]
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,14 @@ class Call:
     block: Triple | None = None
     cluster: Triple = (1, 1, 1)
     dynamic_shared_bytes: int = 0
-    # The arrays that only tables of addresses reach.
+    # The arrays that only tables of addresses and variables reach.
     pointees: Sequence[Region] = ()
     symbols: Sequence[Symbol] = ()
     # Whether to spend time on what only passes between threads: the values that are stored in
     # shared memory, and moments that fit no rule.
     is_thorough: bool = False
+    # Whether to work out the integers that it stores anywhere, to learn its outputs.
+    follows_stores: bool = False
     # The code's own variables as a front end meets them. They outlast one translation.
     variables: dict[object, Region] = field(default_factory=dict)
 

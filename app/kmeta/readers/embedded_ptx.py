@@ -1,7 +1,7 @@
 """Finding the PTX of one kernel inside a binary, with the machine code that goes with it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -39,6 +39,7 @@ class _PtxHarvest(Harvest):
         super().__init__(Selection(None, None))
         # By name, then by unit: static kernels of different units may share a name.
         self.forms: dict[str, dict[int, _Forms]] = defaultdict(lambda: defaultdict(_Forms))
+        self.ptx_texts: list[str] = []
         self._unit = 0
 
     def begin_unit(self) -> None:
@@ -52,23 +53,43 @@ class _PtxHarvest(Harvest):
             self.forms[fields["name"]][self._unit].cubins[fields["target"]] = fields
 
     def note_ptx(self, code: str, target: str, names: list[str]) -> None:
+        self.ptx_texts.append(code)
         for name in names:
             self.forms[name][self._unit].ptx[target] = code
 
 
+class EmbeddedCode:
+    """The kernels of some binaries, which are read once."""
+
+    def __init__(self, pieces: Iterable[Piece]) -> None:
+        harvest = _PtxHarvest()
+        for piece in pieces:
+            read_file(piece, harvest)
+        self._forms = dict(harvest.forms)
+        # With those that have no kernel.
+        self.ptx_texts = harvest.ptx_texts
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._forms
+
+    def names_with_ptx(self) -> list[str]:
+        units = self._forms.items()
+        return [name for name, each in units if any(forms.ptx for forms in each.values())]
+
+    def kernels(self, name: str, chip: str | None) -> list[EmbeddedKernel]:
+        """Every kernel that has exactly this name."""
+        found: list[EmbeddedKernel] = []
+        for forms in self._forms[name].values():
+            found += (loaded for loaded in _loaded(name, forms, chip) if loaded not in found)
+        return found
+
+
 def embedded_kernels(piece: Piece, kernel: str | None, chip: str | None) -> list[EmbeddedKernel]:
     """Every kernel that has the name, since nothing says which of them a launch means."""
-    harvest = _PtxHarvest()
-    read_file(piece, harvest)
-    names = [
-        name for name, units in harvest.forms.items() if any(forms.ptx for forms in units.values())
-    ]
-    if not names:
+    code = EmbeddedCode([piece])
+    if not (names := code.names_with_ptx()):
         raise _no_ptx("", "80")
-    name, found = chosen_kernel(names, kernel), list[EmbeddedKernel]()
-    for forms in harvest.forms[name].values():
-        found += (loaded for loaded in _loaded(name, forms, chip) if loaded not in found)
-    return found
+    return code.kernels(chosen_kernel(names, kernel), chip)
 
 
 def _loaded(name: str, forms: _Forms, chip: str | None) -> Iterator[EmbeddedKernel]:

@@ -1,7 +1,7 @@
 """What an array holds while a launch runs, and the value that a load from it gives."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from math import gcd
 
@@ -10,7 +10,7 @@ from kmeta.core.limits import MAX_REASONED_VALUES, MAX_TABLE_VALUES
 from kmeta.core.text import quoted
 from kmeta.symbolic.applied import Function
 from kmeta.symbolic.arithmetic import modulus
-from kmeta.symbolic.conditions import Condition, below, equal
+from kmeta.symbolic.conditions import Condition, below, equal, within
 from kmeta.symbolic.machine import limits, shifted
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.tables import Numbers, looked_up
@@ -162,10 +162,13 @@ class Contents:
 class KnownBytes(Contents):
     """A variable whose first bytes are known. It has no type, so each load has its own."""
 
-    def __init__(self, name: str, layout: Layout, data: bytes) -> None:
+    def __init__(
+        self, name: str, layout: Layout, data: bytes, pointers: Mapping[int, Term]
+    ) -> None:
+        """`pointers` are by their offset, and stand in place of those bytes."""
         super().__init__(name, layout, remedy=f"give the bytes of {quoted(name)} in symbols")
         self._data, self._by_bits = data, dict[int, Contents]()
-        self.is_stated = bool(data)
+        self.is_stated, self._pointers = bool(data), pointers
 
     def _loaded_inside(self, offset: Term, bits: int, loop_depth: int) -> Term:
         unknown, size_bytes = super()._loaded_inside(offset, bits, loop_depth), bits // 8
@@ -177,6 +180,10 @@ class KnownBytes(Contents):
             layout = Layout(size_bytes, [0], [count], [size_bytes], "last")
             self._by_bits[bits] = Contents(self.name, layout, words)
         word = self._by_bits[bits].element(offset)
+        for start, pointer in self._pointers.items():
+            word = select(
+                within(offset, start, start + 7), pointer if bits == 64 else unknown, word
+            )
         if len(self._data) == self.layout.elements:
             return word
         return select(below(offset, count * size_bytes), word, unknown)

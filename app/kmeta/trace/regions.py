@@ -48,7 +48,8 @@ class Region(Origin):
         )
         why = Unknown(f"where {name!r} lies in memory")
         # Allocators give a null pointer for no bytes.
-        super().__init__(0 if layout.is_empty else low, high, why, name=name, sharing="grid")
+        may_be_null = layout.is_empty and not layout.memory.address
+        super().__init__(0 if may_be_null else low, high, why, name=name, sharing="grid")
         self.layout, self.path, self.alignment_bytes = layout, path, alignment_bytes
         self.space, self.is_read_only = space, is_read_only
         # Whether the driver owns it, and so may have filled it.

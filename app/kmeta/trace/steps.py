@@ -37,6 +37,16 @@ class Stored(NamedTuple):
     operation: str = "store"
 
 
+class Items(NamedTuple):
+    """What a load or a store moves, where the instruction says."""
+
+    # Of each.
+    size_bytes: int
+    is_float: bool
+    # Whether what it loads bears on another step.
+    is_needed: bool = False
+
+
 class Demand(NamedTuple):
     """What an instruction needs besides a good address, even where it then reaches nothing."""
 
@@ -115,6 +125,7 @@ class Access(Step):
     # The likely cure if it leaves its view.
     remedy: str = ""
     stored: Stored | None = None
+    items: Items | None = None
 
     @property
     def reads(self) -> bool:

@@ -3,7 +3,7 @@
 Each write becomes a row of a table: its element, its value, its program and its time. The rows are
 sorted in that order. An element's end state is known if its writes are all atomics of one kind, or
 all stores of one value, or all from one program, whose last store then counts and the atomics after
-it. Anything else depends on an order that nothing fixes.
+it. Anything else depends on an order that nothing fixes. In CUDA, a thread counts as a program.
 """
 
 from collections.abc import Sequence
@@ -120,7 +120,7 @@ def _writes_of(
     is_good = as_number(is_element & equal(modulus(offset, element_bytes), 0))
     value = wrapped(access.stored.value(), element_bytes * 8, is_signed=True)
     # With its lane, an atomic has a row for each time that it happens.
-    who = [_number(trace.blocks), _number(access.lane)]
+    who = [_number([*trace.blocks, *trace.threads]), _number(access.lane)]
     terms = [is_good, floor(offset, element_bytes), value, *who, *time]
     facts = prover.simple_facts(access.guard)
     # Most that cannot be known, such as quantised floats, show it at the very first point.

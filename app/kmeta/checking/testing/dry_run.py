@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 
 import pytest
 
+from kmeta.checking.cards import DEFAULT_CARD, Card
 from kmeta.checking.report import LaunchWarning
-from kmeta.checking.testing.cards import DEFAULT_CARD, Card
 from kmeta.checking.testing.checked_run import CheckedRun, fail, faults_among
 from kmeta.checking.testing.extent import runs_no_test
 from kmeta.checking.testing.options import Options

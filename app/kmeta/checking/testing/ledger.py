@@ -1,7 +1,6 @@
 """The distinct launches of a test run, in plain JSON, so that processes can pool theirs."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Literal, TypedDict
@@ -9,8 +8,8 @@ from typing import Literal, TypedDict
 from kmeta.analysis.launches.verdicts import summary_of
 from kmeta.checking.records import Record, records_of
 from kmeta.checking.report import launch_lines
+from kmeta.checking.saving import save_launch
 from kmeta.checking.testing.options import Options
-from kmeta.core.files import write_whole
 from kmeta.core.text import counted
 from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateResult
@@ -50,9 +49,8 @@ class Ledger:
     def _save(self, launch: Launch, digest: str) -> None:
         if (folder := self._options.save_folder) is None:
             return
-        kernel = re.sub(r"[^\w]", "_", launch.name or "launch", flags=re.ASCII)[:100]
         try:
-            write_whole(folder / f"{kernel}-{digest}.json", f"{launch.to_json()}\n".encode())
+            save_launch(folder, launch, digest)
         except OSError as error:
             self.troubles.append(f"cannot save a launch in {folder}: {error.strerror}")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kmeta.checking.baselines import Baseline
+from kmeta.checking.cards import DEFAULT_CARD
 from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
-from kmeta.checking.testing.cards import DEFAULT_CARD
 from kmeta.core.errors import malformed
 from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateRequest

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import numpy.testing
 
-from kmeta.checking.testing.cards import Card
+from kmeta.checking.cards import Card
 from kmeta.checking.triton.library import load_triton
 
 _TORCH_SETTINGS = {

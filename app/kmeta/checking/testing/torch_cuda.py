@@ -15,7 +15,7 @@ from kmeta.analysis.chips import (
     NVIDIA_REGISTERS,
     NvidiaUnit,
 )
-from kmeta.checking.testing.cards import Card
+from kmeta.checking.cards import Card
 from kmeta.checking.testing.torch_placement import GPU, names_gpu
 from kmeta.checking.triton.stand_ins import do_nothing
 

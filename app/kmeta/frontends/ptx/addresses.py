@@ -19,7 +19,7 @@ from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
 from kmeta.symbolic.selection import Origin
 from kmeta.symbolic.terms import Term
 from kmeta.trace.regions import DYNAMIC_SHARED_PATH, Pointee, Region, pointees
-from kmeta.trace.steps import Access, Demand
+from kmeta.trace.steps import Access, Demand, Items, Stored
 
 SPACES = ("global", "shared", "local", "const", "param")
 
@@ -85,6 +85,7 @@ def touch(
     is_unordered: bool = False,
     is_atomic: bool = False,
     remedy: str = "",
+    stored: Stored | None = None,
 ) -> None:
     """Notes the access. `reaches` are the spaces in which the instruction is defined."""
     if thread.steps is None:
@@ -140,8 +141,18 @@ def touch(
             wraps=wraps,
             meant_offset=meant,
             remedy=remedy or (_DYNAMIC_REMEDY if is_dynamic else _REMEDIES[layout.memory.space]),
+            stored=stored,
+            items=_items_of(instruction, thread),
         )
         thread.note(access)
+
+
+def _items_of(instruction: Instruction, thread: Thread) -> Items | None:
+    if instruction.name not in (*_REACHING_OTHER_BLOCKS, "ldu") or not instruction.types:
+        return None
+    of_type = instruction.type_at()
+    is_needed = any(name in thread.flow.needed for name in instruction.results)
+    return Items(max(of_type.bits // 8, 1), not of_type.is_integer, is_needed)
 
 
 def _is_atomic(instruction: Instruction) -> bool:

@@ -20,7 +20,8 @@ _NEVER_FOLLOWED = {"vote", "match", "redux", "mma"}
 
 
 class PtxFlow(Flow[Instruction]):
-    def __init__(self, body: Body, is_thorough: bool) -> None:
+    def __init__(self, body: Body, is_thorough: bool, follows_stores: bool = False) -> None:
+        self._follows_stores = follows_stores
         self.body, self.uniform_values, end = body, UniformValues(body), Block[Instruction]()
         returned = self._registers_of(slot.name for slot in body.signature.results)
         super().__init__(_first_block(body, end), end, returned, is_thorough)
@@ -54,6 +55,12 @@ class PtxFlow(Flow[Instruction]):
     def may_not_return(self, instruction: Instruction) -> bool:
         return instruction.name == "call"
 
+    def follows_value_of(self, write: Instruction) -> bool:
+        """Whether it is a store or an atomic whose integers are wanted."""
+        is_write = write.name in ("st", "atom", "red") and bool(write.types)
+        is_private = bool(write.words & {"local", "param"})
+        return self._follows_stores and is_write and write.type_at().is_integer and not is_private
+
     def _operands_read(self, instruction: Instruction) -> list[str]:
         """What is stored, and what goes into a float that is not followed, is not."""
         if instruction.name == "call":
@@ -61,7 +68,8 @@ class PtxFlow(Flow[Instruction]):
         if instruction.has_address:
             is_sized = instruction.name in ("cp", "wmma") or "bulk" in instruction.words
             is_elsewhere = instruction.words & {"global", "local"}
-            if self.is_thorough and instruction.name == "st" and not is_elsewhere:
+            is_passed = self.is_thorough and instruction.name == "st" and not is_elsewhere
+            if is_passed or self.follows_value_of(instruction):
                 return instruction.sources
             operands = instruction.operands[bool(instruction.results) :]
             read = (text for text in operands if text[0] == "[" or (is_sized and text[0] != "{"))

@@ -15,10 +15,11 @@ from kmeta.frontends.common.clock import cells_of
 from kmeta.frontends.common.effects import Effect
 from kmeta.frontends.common.registers import Registers
 from kmeta.frontends.ptx.control import run_function
-from kmeta.frontends.ptx.declarations import Declaration
+from kmeta.frontends.ptx.declarations import Declaration, Variables
 from kmeta.frontends.ptx.flow import PtxFlow, may_touch_memory
 from kmeta.frontends.ptx.module import PtxModule
 from kmeta.frontends.ptx.opcodes import effect_of
+from kmeta.frontends.ptx.parameter_reads import ParameterRead, parameter_reads
 from kmeta.frontends.ptx.shared_memory import shared_memory_of
 from kmeta.frontends.ptx.sites import Sites
 from kmeta.frontends.ptx.state import PtxWalk, Thread
@@ -26,7 +27,7 @@ from kmeta.frontends.ptx.symbols import Symbols
 from kmeta.frontends.ptx.variables import symbol_mismatches
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import FALSE, TRUE
-from kmeta.trace.steps import Moment, Step, Trace, unfollowed
+from kmeta.trace.steps import Moment, Site, Step, Trace, unfollowed
 
 _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 
@@ -34,12 +35,12 @@ _WIDENING = "cast to 64 bits before the arithmetic, as in `(size_t)row * pitch`"
 class _Module(PtxModule):
     def __init__(self, original: str) -> None:
         super().__init__(original)
-        self._flows: dict[tuple[str, bool], PtxFlow] = {}
+        self._flows: dict[tuple[str, bool, bool], PtxFlow] = {}
 
     def flow_of(self, name: str, call: Call) -> PtxFlow | None:
-        key = name, call.is_thorough
+        key = name, call.is_thorough, call.follows_stores
         if name in self.signatures and key not in self._flows:
-            self._flows[key] = PtxFlow(self.body_of(name), call.is_thorough)
+            self._flows[key] = PtxFlow(self.body_of(name), *key[1:])
         return self._flows.get(key)
 
 
@@ -66,6 +67,23 @@ class PtxCode(Code):
             "shared_bytes": self._shared.static_bytes,
             "unlinked": not self._shared.is_complete,
         }
+
+    @property
+    def variables(self) -> Variables:
+        """Those of the whole module."""
+        return self._module.variables
+
+    @property
+    def parameters(self) -> list[Declaration]:
+        return self._body.signature.parameters
+
+    def parameter_reads(self) -> list[list[ParameterRead]]:
+        return parameter_reads(self._body)
+
+    def first_place(self) -> Site:
+        """Of its first instruction that has a line of source."""
+        placed = (item for item in self._body.instructions if item.places)
+        return next((self._sites.of(instruction) for instruction in placed), Site(0))
 
     def mismatches(self, call: Call) -> Iterator[Mismatch]:
         declared, arguments = self._body.signature.parameters, self._as_declared(call).arguments

@@ -1,6 +1,7 @@
 """Instructions that have an address."""
 
 import re
+from functools import partial
 
 from kmeta.core.text import quoted
 from kmeta.frontends.common.effects import Effect
@@ -16,12 +17,14 @@ from kmeta.symbolic.conditions import TRUE, below
 from kmeta.symbolic.selection import select
 from kmeta.symbolic.terms import ZERO, Term, variable_below
 from kmeta.trace.regions import pointees
+from kmeta.trace.steps import Stored
 
 _SHARED, _GLOBAL, _BETWEEN_THREADS = ("shared",), ("global",), ("global", "shared")
 _ORDERED = {"relaxed", "acquire", "release", "acq_rel", "mmio"}
 # Up to this target, ldmatrix needs an address even from the lanes that name no row.
 _LAST_TARGET_WITH_ALL_LANES = 75
 _MATRIX_ROW_BYTES = 16
+_COMBINING = {"add", "and", "or", "xor", "min", "max"}
 
 
 def _size_bytes(instruction: Instruction) -> int:
@@ -86,8 +89,30 @@ def _write(write: Instruction, thread: Thread) -> Results:
         return unknown_access(write, thread)
     size_bytes = 8 if "mbarrier" in write.opcode else _size_bytes(write)
     address, reaches = address_of(write, thread, addresses[0]), _reach_of(write)
-    touch(write, thread, address, Term(size_bytes), size_bytes, is_write=True, reaches=reaches)
+    # Where its values are wanted, each of a vector's is a write of its own.
+    values = _stored_by(write, thread, addresses[0]) if thread.flow.follows_value_of(write) else []
+    size_bytes //= len(values) or 1
+    for place, stored in enumerate(values or [None]):
+        at = address._replace(term=address.term + place * size_bytes)
+        size = Term(size_bytes)
+        touch(write, thread, at, size, size_bytes, is_write=True, reaches=reaches, stored=stored)
     return thread.unknown_results(write)
+
+
+def _stored_by(write: Instruction, thread: Thread, address: str) -> list[Stored | None]:
+    of_type, operation = write.type_at(), next(iter(write.words & _COMBINING), "unknown")
+    if operation in ("min", "max") and not of_type.is_signed:
+        operation = f"u{operation}"
+    operands = write.operands[write.operands.index(address) + 1 :]
+    values = [thread.term(write, name, of_type.bits) for name in items_in("".join(operands[:1]))]
+    return [
+        Stored(partial(_itself, value), "store" if write.name == "st" else operation)
+        for value in values
+    ]
+
+
+def _itself(value: Term) -> Term:
+    return value
 
 
 def _copy(copy: Instruction, thread: Thread) -> Results:

@@ -6,12 +6,12 @@ from math import prod
 from kmeta.core.layout import Layout
 from kmeta.core.memory import AddressSpace, Memory
 from kmeta.core.symbols import bare_name
-from kmeta.frontends.call import Call
+from kmeta.frontends.call import Call, Symbol
 from kmeta.frontends.ptx.declarations import Declaration
 from kmeta.frontends.ptx.parameters import ParameterBytes
 from kmeta.frontends.ptx.parser import Body
 from kmeta.frontends.ptx.shared_memory import SHARED_ALIGNMENT_BYTES, SharedMemory
-from kmeta.frontends.ptx.variables import SETTABLE_SPACES, constant_bytes, given_bytes
+from kmeta.frontends.ptx.variables import SETTABLE_SPACES, constant_bytes, given_symbols
 from kmeta.symbolic.arithmetic import floor, modulus
 from kmeta.symbolic.bit_functions import by_amount
 from kmeta.symbolic.selection import Origin
@@ -71,7 +71,7 @@ class Symbols:
         self._twins: dict[tuple[Region, Term], Region] = {}
         self._special = self._special_registers(call)
         self._kernel, self._module_variables, self._shared = kernel, module_variables, shared
-        self._given_bytes = given_bytes(call.symbols, module_variables)
+        self._given = given_symbols(call.symbols, module_variables)
         self._dynamic_bytes = call.dynamic_shared_bytes
         self._regions, self._own_parameters = call.variables, dict[str, Region]()
         self._declarations: dict[Region, Declaration] = {}
@@ -110,8 +110,8 @@ class Symbols:
             label = "the frame" if space == "local" else bare_name(declared.name)
             region = _region(label, declared.size_bytes, space, placed.alignment_bytes)
             if space in SETTABLE_SPACES and key[0] is None:
-                data = self._given_bytes.get(name, constant_bytes(declared))
-                region.contents = KnownBytes(label, region.layout, data)
+                given = self._given.get(name) or Symbol(name, "", constant_bytes(declared), {})
+                region.contents = KnownBytes(label, region.layout, given.data, given.pointers)
             self._regions[key] = region
         region = self._regions[key]
         self._declarations[region] = declared

@@ -28,9 +28,9 @@ def symbol_mismatches(symbols: Sequence[Symbol], variables: Variables) -> Iterat
         seen.update(fitting)
 
 
-def given_bytes(symbols: Sequence[Symbol], variables: Variables) -> dict[str, bytes]:
+def given_symbols(symbols: Sequence[Symbol], variables: Variables) -> dict[str, Symbol]:
     """By the variable's name in the code. There must be no mismatch."""
-    return {_named(symbol.name, variables)[0]: symbol.data for symbol in symbols}
+    return {_named(symbol.name, variables)[0]: symbol for symbol in symbols}
 
 
 def constant_bytes(declared: Declaration) -> bytes:

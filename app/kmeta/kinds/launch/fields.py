@@ -9,7 +9,7 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.integers import UInt64
 from kmeta.core.limits import MAX_ARGUMENTS, MAX_CODE_CHARS, MAX_DOCUMENT_BODY_BYTES
 from kmeta.core.model import AnyCase, Flag, Maybe, Text, at_most
-from kmeta.core.symbols import spellings
+from kmeta.core.symbols import bare_name, spellings
 from kmeta.kinds.launch.numbers import is_number
 from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, as_argument
 from kmeta.kinds.launch.pointees import NamedPart, pointees_of
@@ -92,9 +92,15 @@ class LaunchFields(WithArguments):
         ]
 
     def parts(self) -> Iterator[NamedPart]:
-        """Each argument, each field of one, and then each array that only a table points to."""
+        """Each argument, each field of one, and each array that a table or a variable points to."""
         passed = list(self.passed_parts(self.argument_names()))
-        return iter(passed + pointees_of(passed).parts)
+        return iter([*passed, *pointees_of(passed).parts, *self.symbol_parts()])
+
+    def symbol_parts(self) -> Iterator[NamedPart]:
+        for place, symbol in enumerate(self.symbols or []):
+            for number, pointer in enumerate(symbol.pointers or []):
+                name = pointer.name or f"{bare_name(symbol.name)}.{number}"
+                yield name, f"/symbols/{place}/pointers/{number}", pointer
 
     def passed_parts(self, argument_names: Sequence[str]) -> Iterator[NamedPart]:
         named = zip(argument_names, self.arguments or [], strict=True)

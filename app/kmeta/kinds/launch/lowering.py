@@ -6,10 +6,10 @@ from dataclasses import replace
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.frontends.call import Call, Code, HostDescriptor, Passed, Symbol, Triple
 from kmeta.kinds.launch.fields import LaunchFields
-from kmeta.kinds.launch.parts import LaunchArgument, Part, Passable, StructField
+from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, Part, Passable, StructField
 from kmeta.kinds.launch.pointees import NamedPart, pointees_of
 from kmeta.kinds.module.parts import CompiledKernel
-from kmeta.symbolic.terms import ZERO
+from kmeta.symbolic.terms import Term
 from kmeta.trace.contents import Contents
 from kmeta.trace.pointer_tables import PointerTable
 from kmeta.trace.regions import Region
@@ -45,7 +45,8 @@ def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
     """Each view must make sense."""
     parts = list(launch.passed_parts(launch.argument_names()))
     pointees = pointees_of(parts)
-    regions = _regions([*parts, *pointees.parts], pointees.paths)
+    pointed_to = [*pointees.parts, *launch.symbol_parts()]
+    regions = _regions([*parts, *pointed_to], pointees.paths)
     arguments: list[Passed] = []
     fields: list[Passed] = []
     for name, path, part in parts:
@@ -68,12 +69,20 @@ def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
     dynamic_bytes = launch.dynamic_shared_bytes or kernel.dynamic_shared_bytes or 0
     in_order = arguments if code is None else code.in_order(arguments)
     symbols = [
-        Symbol(symbol.name, f"/symbols/{place}", bytes.fromhex(symbol.bytes))
+        _symbol(symbol, f"/symbols/{place}", regions)
         for place, symbol in enumerate(launch.symbols or [])
     ]
-    pointed_to = [regions[path] for _, path, _ in pointees.parts]
+    reached = [regions[path] for _, path, _ in pointed_to]
     block = running_block(launch, kernel)
-    return Call(in_order, grid, block, cluster, dynamic_bytes, pointed_to, symbols)
+    return Call(in_order, grid, block, cluster, dynamic_bytes, reached, symbols)
+
+
+def _symbol(symbol: LaunchSymbol, path: str, regions: Mapping[str, Region]) -> Symbol:
+    pointers = {
+        entry.offset: regions[f"{path}/pointers/{number}"].pointer + entry.pointer_offset
+        for number, entry in enumerate(symbol.pointers or [])
+    }
+    return Symbol(symbol.name, path, bytes.fromhex(symbol.bytes), pointers)
 
 
 def _regions(
@@ -83,9 +92,12 @@ def _regions(
     regions = {path: _region(name, path, part) for name, path, part in parts if part.doc}
     for name, path, part in parts:
         if isinstance(part, Passable) and part.pointers:
+            numbers = part.values or [0] * len(part.pointers)
             pointers = [
-                regions[target].pointer + entry.pointer_offset if entry and target else ZERO
-                for entry, target in zip(part.pointers, pointee_paths[path], strict=True)
+                regions[target].pointer + entry.pointer_offset if entry and target else Term(number)
+                for entry, target, number in zip(
+                    part.pointers, pointee_paths[path], numbers, strict=True
+                )
             ]
             regions[path].contents = PointerTable(name, regions[path].layout, pointers)
     return regions

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from contextlib import suppress
+from dataclasses import replace
 
 from kmeta.analysis.launches.outputs import Output, output_of
 from kmeta.core.budget import OutOfWorkError, WorkLimit
@@ -18,7 +19,8 @@ def outputs_of(launch: LaunchFields, names: Container[str]) -> dict[str, Output]
     code, outputs = launch.parsed_code(), dict[str, Output]()
     if code is None or not launch.makes_sense:
         return outputs
-    call, prover = lowered(launch, compiled_kernel(launch, code)), Prover()
+    call = replace(lowered(launch, compiled_kernel(launch, code)), follows_stores=True)
+    prover = Prover()
     with WorkLimit(OUTPUT_SECONDS), suppress(OutOfWorkError, RecursionError, TooDeepError):
         if any(code.mismatches(call)):
             return outputs

@@ -49,13 +49,6 @@ class TensorDescriptor(Model):
         check_same_length(self, "shape", "strides")
 
 
-class LaunchSymbol(Model):
-    """What a `__constant__` or `__device__` variable holds when the launch starts."""
-
-    name: Text = Field(description="As in the source, or mangled.")
-    bytes: _VariableBytes = Field(description="In hex, from its start.", repr=False)
-
-
 class Part(Model):
     """Whatever may have a view."""
 
@@ -78,8 +71,8 @@ class Part(Model):
             flags = [name for name in ("pointer_offset", "fully_written") if getattr(self, name)]
             for name in (*self._given(*_NEED_DOC), *flags):
                 raise malformed(f"{name} is about an array, and there is no doc", f"/{name}")
-        elif len(given := self._given("values", "value_range", "pointers")) > 1:
-            raise malformed(f"give {given[0]} or {given[1]}, not both", f"/{given[1]}")
+        elif self.value_range is not None and (others := self._given("values", "pointers")):
+            raise malformed(f"give {others[0]} or value_range, not both", "/value_range")
         elif self.value_range is not None:
             check_fit(self.value_range, self.doc, "/value_range")
             if self.value_range[0] > self.value_range[1]:
@@ -98,6 +91,30 @@ class Pointee(Part):
         self._check_contents()
 
 
+class SymbolPointer(Pointee):
+    """A pointer that a variable holds."""
+
+    offset: UInt32 = Field(description="Bytes from the start of the variable, a multiple of 8.")
+
+
+class LaunchSymbol(Model):
+    """What a `__constant__` or `__device__` variable holds when the launch starts."""
+
+    name: Text = Field(description="As in the source, or mangled.")
+    bytes: _VariableBytes = Field(description="In hex, from its start.", repr=False)
+    pointers: Maybe[Annotated[list[SymbolPointer], at_most(MAX_ARGUMENTS)]] = Field(
+        default=None, description="Laid over its bytes."
+    )
+
+    def model_post_init(self, _: object, /) -> None:
+        starts = range(0, len(self.bytes) // 2 - _POINTER_BYTES + 1, _POINTER_BYTES)
+        offsets = [pointer.offset for pointer in self.pointers or []]
+        for place, offset in enumerate(offsets):
+            if offset not in starts or offset in offsets[:place]:
+                detail = "a pointer needs 8 of the bytes to itself, from a multiple of 8"
+                raise malformed(detail, f"/pointers/{place}/offset")
+
+
 def as_pointee(value: Any) -> Any:
     """A document or a live array stands for a pointer to its first element."""
     if isinstance(value, dict):
@@ -114,7 +131,10 @@ class Passable(Part):
         Annotated[
             list[Annotated[Pointee | None, BeforeValidator(as_pointee)]], at_most(MAX_POINTERS)
         ]
-    ] = Field(default=None, description="For an array of addresses: what each points to, or null.")
+    ] = Field(
+        default=None,
+        description="For an array of addresses: what each points to. Null is 0, or as in `values`.",
+    )
     tensor_map: Maybe[TensorMap] = Field(
         default=None, description="Makes it a CUtensorMap of the view, passed by value."
     )

@@ -27,7 +27,7 @@ def judged(launch: LaunchFields, target: Target) -> Judgement:
     code = launch.parsed_code()
     try:
         kernel = compiled_kernel(launch, code)
-        limits = _limits(launch, code, kernel, target)
+        limits = limits_of(launch, code, kernel, target)
         findings = [*limits.findings, *_document_findings(launch, target)]
         misfits, outcomes, accesses = _on_code(
             launch, code, kernel, target.race_seconds, is_accepted
@@ -48,7 +48,7 @@ def judged(launch: LaunchFields, target: Target) -> Judgement:
     )
 
 
-def _limits(
+def limits_of(
     launch: LaunchFields, code: Code | None, kernel: CompiledKernel, target: Target
 ) -> Outcome:
     shape = LaunchShape(

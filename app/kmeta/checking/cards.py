@@ -1,4 +1,4 @@
-"""What a dry run answers when code asks about its GPU."""
+"""What kmeta answers, with no GPU, when code asks about its GPU."""
 
 import re
 from typing import NamedTuple

@@ -1,0 +1,1 @@
+"""`kmeta run`: recording an unchanged program, and proving its launches."""

@@ -1,0 +1,91 @@
+"""The command that proves the launches of an unchanged program."""
+
+import json
+import math
+from pathlib import Path
+
+import click
+
+from kmeta.cli.gating import Gate, gated
+from kmeta.cli.invocation import EXIT_INTERRUPTED, Invocation, operation_command
+from kmeta.core.limits import RUN_LAUNCHES_PER_KERNEL
+from kmeta.core.text import printable
+
+
+def _seconds(_: click.Context, option: click.Parameter, given: float | None) -> float | None:
+    if given is not None and not (given > 0 and math.isfinite(given)):
+        raise click.BadParameter("give a number of seconds above 0", param=option)
+    return given and min(given, 1e9)
+
+
+@operation_command(source="none", is_local=True)
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option("--device", default="h100", show_default=True, help="The GPU that CUDA is told of.")
+@click.option(
+    "--timeout",
+    type=float,
+    metavar="S",
+    callback=_seconds,
+    help="Stop the program after S seconds.",
+)
+@click.option(
+    "--max-launches",
+    type=click.IntRange(min=1),
+    default=RUN_LAUNCHES_PER_KERNEL,
+    show_default=True,
+    help="The most distinct launches to prove of one kernel.",
+)
+@click.option(
+    "--save",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep each distinct launch there, as a JSON document.",
+)
+@gated
+def run(
+    invocation: Invocation,
+    gate: Gate,
+    command: tuple[str, ...],
+    device: str,
+    timeout: float | None,
+    max_launches: int,
+    save: Path | None,
+) -> None:
+    """Run an unchanged program with no GPU, and prove each launch.
+
+    Build a CUDA program with nvcc -cudart shared -lineinfo -g. Its kernels are skipped, so its own
+    results mean nothing. Its output goes to standard error. COMMAND may start other programs, as
+    ctest does. The exit status is that of validate.
+
+    \b
+    Example:
+      kmeta run -- ./program --size 1000
+    """
+    from kmeta.checking.recording.run import recorded_run
+
+    report = recorded_run(
+        command,
+        gate.options | {"device": device},
+        timeout_seconds=timeout,
+        most_launches=max_launches,
+        save_folder=save,
+    )
+    for launch, result in report.judged:
+        gate.note(launch, result)
+    if invocation.as_json:
+        click.echo(json.dumps(report.to_data()))
+    else:
+        fails = any(gate.fails(judged.result) for judged in report.judged)
+        click.echo("\n".join(map(printable, report.lines(fails=fails, ignore=gate.ignored))))
+    for refusal in report.refusals:
+        click.echo(printable(f"kmeta: {refusal}"), err=True)
+        gate.note_refusal(refusal)
+    if report.ending.cause == "interrupt":
+        gate.note_refusal("the run was interrupted")
+        gate.write_sarif()
+        click.get_current_context().exit(EXIT_INTERRUPTED)
+    gate.exit()
+
+
+# All that follows the program's name is the program's.
+run.context_settings = {"allow_interspersed_args": False}
