@@ -102,6 +102,11 @@ test-libraries: $(LIBRARIES)/ready $(VLLM)/ready $(LIGER)/ready
 test-gpu:
 	$(PYTHON) -m pytest tests/gpu
 
+# The C++ that records a program is linted against the headers of the nvcc on the path.
+NATIVE := app/kmeta/checking/recording/native
+NATIVE_SOURCES := $(wildcard $(NATIVE)/*.cpp $(NATIVE)/*/*.cpp)
+NATIVE_HEADERS := $(wildcard $(NATIVE)/*.hpp $(NATIVE)/*/*.hpp)
+PRINT_INCLUDES := from kmeta.checking.recording.cuda.toolkit import *; print(include_folder())
 lint: $(UV)
 	$(UV) lock --check
 	$(SYNC) --group lint
@@ -109,6 +114,9 @@ lint: $(UV)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE_SOURCES) $(NATIVE_HEADERS)
+	includes=$$($(BIN)/python -c '$(PRINT_INCLUDES)') && echo $(NATIVE_SOURCES) | xargs -n 1 -P 2 \
+		sh -c '$(BIN)/clang-tidy --quiet "$$1" -- -std=c++17 -Wall -Wextra -isystem "$$0"' "$$includes"
 
 schemas: setup
 	$(BIN)/python -m kmeta.server.schemas schemas

@@ -1,4 +1,6 @@
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,13 @@ def cache_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def driver_folder(cache_folder):
-    """A machine with no driver has no libcuda.so to link against, but the stand-in is one."""
+def driver_folder(cache_folder, tmp_path_factory):
+    """With a libcuda.so to link against, which a machine with no driver lacks."""
     run_text("true")
-    return next(cache_folder.glob("cuda-*/libcuda.so")).parent
+    [stand_in] = cache_folder.glob("cuda-*/libcudart.so.13")
+    names = re.findall(r" (cu[A-Z]\w+)", subprocess.check_output(["nm", "-D", stand_in], text=True))
+    folder = tmp_path_factory.mktemp("driver")
+    command = ["cc", "-shared", "-Wl,-soname,libcuda.so.1", "-xc", "-", "-o", folder / "libcuda.so"]
+    source = "".join(f"void {name}(void) {{}}" for name in names)
+    subprocess.run(command, input=source, text=True, check=True)
+    return folder

@@ -19,13 +19,12 @@ LEFT_OPEN = "kernel_made_index"
 
 @pytest.fixture(scope="module")
 def program_of(tmp_path_factory, driver_folder):
-    (folder := tmp_path_factory.mktemp("programs")).joinpath("driver").symlink_to(driver_folder)
+    folder = tmp_path_factory.mktemp("programs")
 
     @cache
     def build(sources, flags):
-        linking = [f"-L{folder}/driver", "-Xlinker", "--allow-shlib-undefined"]
-        more = linking if "-lcuda" in flags else []
-        return built(folder, [PROGRAMS / source for source in sources], [*flags, *more])
+        paths = [PROGRAMS / source for source in sources]
+        return built(folder, paths, [*flags, f"-L{driver_folder}"])
 
     return lambda case: build(tuple(case["sources"]), tuple(case["flags"]))
 

@@ -38,8 +38,9 @@ int release(Memory kind, Number address, const void *stream) {
 }
 
 int copy(Rows to, Rows from, Box box, Direction direction, const void *stream) {
-  return ask("copy", {stream_number(stream), direction, box.width, box.height, box.depth, to.address,
-                      to.pitch, to.slice_pitch, from.address, from.pitch, from.slice_pitch})
+  return ask("copy",
+             {stream_number(stream), direction, box.width, box.height, box.depth, to.address,
+              to.pitch, to.slice_pitch, from.address, from.pitch, from.slice_pitch})
       .status;
 }
 

@@ -106,13 +106,19 @@ int launch(Kernel &kernel, const Configuration &configuration, void **arguments,
            std::string_view packed) {
   const auto held = lock();
   if (const int status = load(kernel)) return status;
-  const std::string bytes = arguments != nullptr ? laid_out(kernel, arguments) : std::string(packed);
+  const std::string bytes =
+      arguments != nullptr ? laid_out(kernel, arguments) : std::string(packed);
   const auto &[grid, block, shared_bytes, stream, cluster, is_cooperative] = configuration;
-  const std::array<std::uint64_t, 11> key{grid[0],    grid[1],    grid[2],      block[0],
-                                          block[1],   block[2],   cluster[0],   cluster[1],
+  const std::array<std::uint64_t, 11> key{grid[0],    grid[1],      grid[2],       block[0],
+                                          block[1],   block[2],     cluster[0],    cluster[1],
                                           cluster[2], shared_bytes, is_cooperative};
-  const Numbers numbers{&kernel, stream_number(stream), key[0], key[1], key[2], key[3], key[4],
-                        key[5],  key[6],                key[7], key[8], key[9], key[10]};
+  const Numbers numbers{&kernel, stream_number(stream),
+                        key[0],  key[1],
+                        key[2],  key[3],
+                        key[4],  key[5],
+                        key[6],  key[7],
+                        key[8],  key[9],
+                        key[10]};
   if (!launches_must_wait() && kernel.accepted.count(key) != 0) {
     tell("launch", numbers, bytes);
     return 0;

@@ -42,8 +42,8 @@ CUresult cuGetProcAddress(const char *name, void **function, int, cuuint64_t,
     if (void *found = dlsym(library, (std::string(name) + suffix).c_str())) *function = found;
   }
   dlclose(library);
-  Reply{0, *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS
-                                : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND}
+  Reply{0,
+        *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND}
       .into(outcome);
   return CUDA_SUCCESS;
 }
@@ -78,7 +78,9 @@ CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device) {
   return cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
 }
 
-CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) { return result(ask("total_bytes").into(bytes)); }
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) {
+  return result(ask("total_bytes").into(bytes));
+}
 
 // ---- Contexts
 

@@ -153,7 +153,8 @@ cudaError_t cudaMemcpyPeer(void *to, int, const void *from, int, size_t size) {
 cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
                               size_t width, size_t height, cudaMemcpyKind kind,
                               cudaStream_t stream) {
-  return returned(copy({to, to_pitch}, {from, from_pitch}, {width, height}, direction(kind), stream));
+  return returned(
+      copy({to, to_pitch}, {from, from_pitch}, {width, height}, direction(kind), stream));
 }
 
 cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
