@@ -67,6 +67,19 @@ test-lowest: $(LOWEST)/ready
 		tests/launches/test_contents.py tests/launches/test_running.py tests/modules/test_scan.py \
 		-k 'not ($(NOT_AT_LOWEST))'
 
+# CUDA 12's headers and libraries, for `kmeta run` with another toolkit than the one on the path.
+CUDA_12 := .venv-cuda12
+$(CUDA_12)/ready: | $(UV)
+	$(UV) pip install --quiet --no-deps --python $(PYTHON) --target $(@D) \
+		$(patsubst %,'nvidia-%-cu12==12.9.*',cuda-runtime cuda-nvcc cuda-cccl cublas) \
+		'nvidia-curand-cu12==10.3.*'
+	touch $@
+
+.PHONY: test-toolkits
+test-toolkits: $(CUDA_12)/ready
+	$(SYNC) --group test
+	$(BIN)/pytest tests/toolkits
+
 # kmeta must fit beside vLLM's pins. This installs nothing.
 resolve-vllm: $(UV)
 	echo vllm==0.36.0 | $(UV) pip compile --quiet --python $(PYTHON) --extra triton \

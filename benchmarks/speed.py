@@ -19,6 +19,7 @@ from benchmarks.launches import cuda_rows, triton_rows
 from benchmarks.measuring import Contender, Row, in_process, interleaved, machine
 from benchmarks.over_http import POINTS, VOLUME, crop_rows, offset_rows
 from benchmarks.paged_attention import paged_rows
+from benchmarks.recording import run_rows
 from benchmarks.scanning import scan_rows
 from benchmarks.sweeping import sweep_rows
 from benchmarks.tiles import tile_rows
@@ -103,6 +104,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
         "paged": partial(paged_rows, folder),
         "sweep": sweep_rows,
         "cuda": partial(cuda_rows, folder),
+        "run": partial(run_rows, folder),
         "start": partial(start_rows, folder),
     }
     if shutil.which("wrk") is None:

@@ -79,6 +79,7 @@ int connected() {
   address.sun_family = AF_UNIX;
   std::strncpy(address.sun_path, path, sizeof address.sun_path - 1);
   line.socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (line.socket < 0) give_up(std::strerror(errno));
   while (connect(line.socket, reinterpret_cast<sockaddr *>(&address), sizeof address) != 0) {
     if (errno != EINTR) give_up(std::strerror(errno));
   }
