@@ -17,6 +17,10 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.operations.validation import ValidateResult
 
 _WORST_FIRST = ("faulty", "not_proved", "not_checked", "proved")
+_FLOATS_ARE_MADE_UP = (
+    "The program read floats that are made up, and then launched more. kmeta takes the sizes and "
+    "the indices of those launches as given, so it misses a fault if they come from such floats."
+)
 
 
 class Judged(NamedTuple):
@@ -60,6 +64,8 @@ class RunReport:
                     f"{counted(count, 'launch', 'launches')} after it may differ on a GPU"
                 )
                 ledger.fault("not_proved", message, stack)
+            else:
+                ledger.notes[_FLOATS_ARE_MADE_UP] = None
         if self.ending.cause is not None:
             message = "the program was stopped, so its later launches were not seen"
             ledger.fault("not_proved", message, ())

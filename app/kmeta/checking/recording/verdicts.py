@@ -5,6 +5,7 @@ out of bounds. That fault gets its true name here. Any other error may rest on m
 once the program has read some, and is then only a doubt.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,12 @@ from kmeta.operations.accepting import AcceptRule, Subjects, with_acceptance
 from kmeta.operations.validation import ValidateResult, passes
 
 _POINTER_FAULTS = ("use_after_free", "host_pointer")
+# Advice for the writer of a document, which a program cannot follow.
+_GIVE_CONTENTS = re.compile(r"; give (the bytes of .* in symbols|.* values or a value_range)")
+_WHEN_KNOWN = (
+    "; contents are known only if they fill their allocation, are not too large, and are not "
+    "made up"
+)
 
 
 def launch_verdict(
@@ -88,6 +95,9 @@ def _in_the_program(recorded: Recorded, result: ValidateResult) -> ValidateResul
 
 
 def _with_provenance(finding: Finding, provenances: Mapping[str, Provenance]) -> Finding:
+    if finding.code == "not_proved":
+        message = _GIVE_CONTENTS.sub(_WHEN_KNOWN, finding.message)
+        return finding.model_copy(update={"message": message})
     witness = dict(finding.witness or {})
     provenance = provenances.get(witness.get("argument", ""))
     if provenance is None or finding.code != "out_of_bounds":

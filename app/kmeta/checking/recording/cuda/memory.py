@@ -79,7 +79,7 @@ def _complaint(found: Allocation, kind: Kind, address: int) -> str | None:
     return None
 
 
-def reset(state: ProcessState, call: Call) -> None:
+def free_all(state: ProcessState, call: Call) -> None:
     for allocation in list(state.allocations.live):
         if allocation.variable is None:
             state.allocations.free(allocation, call.stack)

@@ -10,6 +10,7 @@ from kmeta.checking.recording.channel import Call
 from kmeta.checking.recording.contents import Contents, MadeUp, Span
 from kmeta.checking.recording.cuda.allocations import Allocation, Kind
 from kmeta.checking.recording.cuda.code import KernelCode, ModuleCode
+from kmeta.checking.recording.cuda.memory import free_all
 from kmeta.checking.recording.cuda.state import ProcessState
 from kmeta.checking.recording.cuda.statuses import CallError, Status
 from kmeta.core.errors import KmetaError
@@ -34,6 +35,14 @@ class Module:
             if state.has_written_anywhere:
                 state.spoil(made, MadeUp.INTEGERS)
         return self.variables.get(name)
+
+    def initialise_variables(self, state: ProcessState) -> None:
+        for name, variable in self.variables.items():
+            _, initial = self.code.variable(name) or (0, None)
+            variable.held = _first_contents(variable.size_bytes, initial)
+            if variable.is_on_host and initial is not None:
+                state.channel.write(variable.address, variable.held.to_bytes())
+                variable.held = Contents.unwritten(variable.size_bytes)
 
 
 def _first_contents(size_bytes: int, initial: bytes | None) -> Contents:
@@ -133,6 +142,15 @@ class Modules:
                 self._state.spoil(placed, MadeUp.INTEGERS)
             else:
                 self._state.channel.write(address, initial[: placed.size_bytes])
+
+    def reset(self, call: Call) -> None:
+        """The device frees its memory, and loads each module anew."""
+        free_all(self._state, call)
+        self._state.has_written_anywhere = False
+        for module in self._modules.values():
+            module.initialise_variables(self._state)
+        for kernel in self.kernels.values():
+            kernel.attributes.clear()
 
     def set_kernel_attribute(self, _: Call, handle: int, attribute: int, value: int) -> None:
         kernel = self.kernels[handle]

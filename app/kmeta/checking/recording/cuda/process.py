@@ -55,7 +55,7 @@ def _answer(state: ProcessState, handlers: dict[str, _Handler], call: Call) -> N
 def _handlers(state: ProcessState, modules: Modules, launches: Launches) -> dict[str, _Handler]:
     graphs = state.graphs
     on_state: list[_Handler] = [
-        *(memory.allocate, memory.free, memory.reset, memory.total_bytes, memory.free_bytes),
+        *(memory.allocate, memory.free, memory.total_bytes, memory.free_bytes),
         *(memory.allocation_size, memory.memory_type),
         *(copies.copy, copies.fill, copies.copy_from_array, libraries.library_call),
         *(lacks, static_runtime, device_attribute, device_limit, device_name),
@@ -64,7 +64,7 @@ def _handlers(state: ProcessState, modules: Modules, launches: Launches) -> dict
     on_call: list[_Handler] = [
         *(modules.add_image, modules.load_module, modules.has_kernel, modules.load_kernel),
         *(modules.variable_address, modules.place_variable, modules.resident_blocks),
-        *(modules.set_kernel_attribute, modules.kernel_attribute),
+        *(modules.set_kernel_attribute, modules.kernel_attribute, modules.reset),
         *(launches.launch, launches.launch_unknown),
     ]
     on_numbers: list[_Handler] = [

@@ -81,7 +81,8 @@ class Binding:
         rest, pointers = bytearray(data), []
         for offset in offsets:
             address = word_at(data, offset)
-            if (found := self._allocations.at(address)) is not None:
+            # Registered memory has no margin, and a kernel may be given its end.
+            if found := self._allocations.at(address) or self._allocations.at(address - 1):
                 pointers.append((offset, self._target(found, address)))
             elif takes_host and address in _HOST_ADDRESSES:
                 pointers.append((offset, host_target(len(self.arrays), address)))
