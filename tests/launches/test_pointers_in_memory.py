@@ -54,7 +54,7 @@ def test_a_pointer_that_is_not_given_is_not_proved():
 
 @pytest.mark.parametrize("offsets", [[4], [16], [8, 8]])
 def test_a_pointer_needs_a_word_of_its_own(offsets):
-    with refused("malformed", saying="8 of the bytes to itself"):
+    with refused("malformed_request", saying="8 of the bytes to itself"):
         kmeta.validate(variable_launch([chars(32, offset=offset) for offset in offsets]))
 
 
