@@ -4,6 +4,7 @@ import hashlib
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from dataclasses import dataclass
@@ -80,10 +81,19 @@ class Prover:
             wait(self._running, return_when=FIRST_COMPLETED)
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        # A terminal interrupts them too, and what has been recorded should still be proved.
-        ignoring = signal.SIGINT, signal.SIG_IGN
-        context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self._workers, context, signal.signal, ignoring)
+        return ProcessPoolExecutor(self._workers, multiprocessing.get_context("spawn"), _detach)
+
+
+def _detach() -> None:
+    """A signal to kmeta's group stops the program, and what it has done should still be proved."""
+    os.setpgid(0, 0)
+
+    def end_with_parent() -> None:
+        if (parent := multiprocessing.parent_process()) is not None:
+            parent.join()
+            os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def validated(launch: Launch, options: Mapping[str, Any]) -> ValidateResult:
