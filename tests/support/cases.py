@@ -1,5 +1,6 @@
 """The recorded results of the upstream systems, and the golden files."""
 
+import base64
 import json
 from pathlib import Path
 
@@ -10,7 +11,9 @@ SAMPLES = TESTS / "samples"
 
 
 def _with_files(fields):
-    """{"$text": PATH} stands for the text of that file."""
+    """{"$text": PATH} stands for the text of that file, and {"$base64": PATH} for its bytes."""
+    if "$base64" in fields:
+        return base64.b64encode((TESTS / "cases" / fields["$base64"]).read_bytes()).decode()
     return (TESTS / "cases" / fields["$text"]).read_text() if "$text" in fields else fields
 
 

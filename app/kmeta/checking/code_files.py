@@ -16,9 +16,9 @@ from kmeta.kinds.devices import Device
 from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.readers.embedded_ptx import embedded_kernels
 from kmeta.readers.paths import mapped
-from kmeta.readers.piece import Piece
 from kmeta.wire.binaries import binary_format
 from kmeta.wire.formats import decode_text
+from kmeta.wire.piece import Piece
 
 _CUDA_SUFFIXES = (".cu", ".cuh")
 # Each character may take four bytes.

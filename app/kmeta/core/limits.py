@@ -39,6 +39,9 @@ MAX_TABLE_VALUES = 1 << 20
 # Of long tables, in the report of one `guard`.
 MAX_KEPT_VALUES = 2 * MAX_TABLE_VALUES
 MAX_POINTERS = 4_096
+MAX_SUBGROUP_SIZE = 128
+# As base64, it then has no more characters than other code.
+MAX_BINARY_BYTES = MAX_CODE_CHARS // 4 * 3
 MAX_STRUCT_BYTES = 32 * 1_024
 MAX_VARIABLE_BYTES = 4 * MIB
 # Reasoning sees a longer table only as a range.

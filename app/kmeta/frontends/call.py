@@ -52,6 +52,9 @@ class Passed:
     data: bytes | None = None
     # If so, it is no pointer, but a map of the region.
     tensor_map: TensorMap | None = None
+    # Vulkan's set and binding, and how many bytes from the pointer are bound.
+    binding: tuple[int, int] | None = None
+    bound_bytes: int | None = None
 
     @property
     def pointer(self) -> Term:
@@ -69,6 +72,10 @@ class Call:
     # The arrays that only tables of addresses and variables reach.
     pointees: Sequence[Region] = ()
     symbols: Sequence[Symbol] = ()
+    # For SPIR-V: how many axes the launch states, and what else a work item can ask of it.
+    axis_count: int = 3
+    global_offset: Triple = (0, 0, 0)
+    subgroup_size: int | None = None
     # Whether to spend time on what only passes between threads: the values that are stored in
     # shared memory, and moments that fit no rule.
     is_thorough: bool = False
@@ -95,7 +102,7 @@ class Mismatch(NamedTuple):
 class Code(ABC):
     """One kernel, parsed."""
 
-    LANGUAGE: ClassVar[Literal["ptx", "triton"]]
+    LANGUAGE: ClassVar[Literal["ptx", "spirv", "triton"]]
 
     name: str
     # For a thread, where the code sets a limit.
@@ -108,6 +115,10 @@ class Code(ABC):
     def argument_names(self, descriptor_ranks: Sequence[int]) -> Sequence[str | None]:
         """The names that the code has for arguments, of which some may be descriptors."""
         return [None] * len(descriptor_ranks)
+
+    def name_at(self, binding: tuple[int, int] | None) -> str | None:
+        """For a shader: the name of what has that set and binding, or of the push constants."""
+        return None
 
     def in_order(self, arguments: Sequence[Passed]) -> Sequence[Passed]:
         """Arguments whose names are exactly the code's are bound by name."""

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 from kmeta.core.errors import malformed
 from kmeta.core.limits import MIB
@@ -16,6 +17,13 @@ _MAX_SMALL_CHARS = MIB
 def read_code(text: str, name: str | None) -> Code:
     """A kernel is mostly launched many times, so the last few are kept."""
     return (_read_small if len(text) <= _MAX_SMALL_CHARS else _read_large)(text, name)
+
+
+@lru_cache(maxsize=4)
+def read_binary(data: bytes, name: str | None, specialization: tuple[tuple[str, Any], ...]) -> Code:
+    from kmeta.frontends.spirv.kernel import SpirvCode
+
+    return SpirvCode(data, name, dict(specialization))
 
 
 def _read(text: str, name: str | None) -> Code:

@@ -31,7 +31,7 @@ def scan(request: bytes) -> ScanResult:
     """The kernels in a compiled file, with their registers, spills, shared memory and arguments."""
     from kmeta.readers.files import read_file
     from kmeta.readers.harvest import Harvest
-    from kmeta.readers.piece import Piece
+    from kmeta.wire.piece import Piece
 
     # Even a small file may expand to a large one.
     allow_blocking()
@@ -45,7 +45,7 @@ def scan_locally(source: bytes | Path, selection: Selection) -> ScanResult:
     from kmeta.readers.files import read_file
     from kmeta.readers.harvest import Harvest
     from kmeta.readers.paths import read_path
-    from kmeta.readers.piece import Piece
+    from kmeta.wire.piece import Piece
 
     harvest = Harvest(selection)
     if isinstance(source, Path):

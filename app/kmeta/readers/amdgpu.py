@@ -5,8 +5,8 @@ from typing import Any
 from kmeta.core.errors import KmetaError
 from kmeta.readers.elf import Elf
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
 from kmeta.wire.formats import parse_msgpack
+from kmeta.wire.piece import Piece
 
 _METADATA = (b"AMDGPU", 32)
 _FIELDS = {

@@ -7,8 +7,8 @@ from kmeta.readers.amdgpu import read_code_object
 from kmeta.readers.elf import Elf
 from kmeta.readers.expansion import Method, expanded
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
 from kmeta.wire.binaries import BUNDLE_MAGIC
+from kmeta.wire.piece import Piece
 
 _HEADER, _ENTRY = Struct("<24sQ"), Struct("<QQQ")
 _COMPRESSED = Struct("<4sHH")

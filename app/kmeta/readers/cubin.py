@@ -12,7 +12,7 @@ from typing import Any
 from kmeta.core.errors import KmetaError
 from kmeta.readers.elf import Elf
 from kmeta.readers.harvest import Harvest, plain_argument
-from kmeta.readers.piece import Piece
+from kmeta.wire.piece import Piece
 
 _RECORD = Struct("<BBH")
 _WITH_DATA = 4

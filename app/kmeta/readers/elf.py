@@ -5,7 +5,7 @@ from struct import Struct
 from typing import NamedTuple
 
 from kmeta.core.errors import KmetaError
-from kmeta.readers.piece import Piece
+from kmeta.wire.piece import Piece
 
 _HEADER = Struct("<4sBBxBB7xHHI8xQQI2xHHHHH")
 _SECTION = Struct("<IIQ8xQQII16x")

@@ -15,7 +15,7 @@ from kmeta.kinds.module.selection import Selection
 from kmeta.readers.driver_choice import latest_targets
 from kmeta.readers.files import read_file
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
+from kmeta.wire.piece import Piece
 
 
 class EmbeddedKernel(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Literal
 import lz4.block
 
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
+from kmeta.wire.piece import Piece
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -8,9 +8,9 @@ from kmeta.readers.cubin import read_cubin
 from kmeta.readers.elf import Elf
 from kmeta.readers.expansion import Method, expanded
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
 from kmeta.readers.ptx import read_ptx
 from kmeta.wire.binaries import FATBIN_MAGIC
+from kmeta.wire.piece import Piece
 
 _START = FATBIN_MAGIC + bytes([1, 0, 16, 0])
 _ANY_START = re.compile(re.escape(_START))

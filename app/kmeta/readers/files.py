@@ -9,10 +9,10 @@ from kmeta.readers.elf import Elf
 from kmeta.readers.fatbin import read_fatbins
 from kmeta.readers.harvest import Harvest
 from kmeta.readers.host import archive_members, read_host_file
-from kmeta.readers.piece import Piece
 from kmeta.readers.ptx import read_ptx
 from kmeta.readers.spirv import read_spirv
 from kmeta.wire.binaries import binary_format
+from kmeta.wire.piece import Piece
 
 _NVIDIA, _INTEL, _AMD = 190, 205, 224
 _NOT_READ = {

@@ -11,7 +11,7 @@ from kmeta.core.text import mebibytes
 from kmeta.kinds.module.model import Module
 from kmeta.kinds.module.parts import CompiledArgument, CompiledKernel, UnreadCode
 from kmeta.kinds.module.selection import Selection
-from kmeta.readers.piece import Piece
+from kmeta.wire.piece import Piece
 
 
 class Harvest:

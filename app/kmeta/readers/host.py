@@ -7,8 +7,8 @@ from kmeta.readers.bundle import read_bundles, target_of
 from kmeta.readers.elf import Elf
 from kmeta.readers.fatbin import find_fatbins, read_fatbins
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
 from kmeta.wire.binaries import BUNDLE_MAGIC
+from kmeta.wire.piece import Piece
 
 _MEMBER = Struct("16s32x10s2s")
 _ARCHIVE_MAGIC_BYTES = 8

@@ -10,9 +10,9 @@ from kmeta.core.limits import MAX_BODY_BYTES
 from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.readers.files import read_among_others, read_file
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
 from kmeta.wire.binaries import binary_format
 from kmeta.wire.formats import parse_json
+from kmeta.wire.piece import Piece
 
 
 def read_path(path: Path, harvest: Harvest) -> None:

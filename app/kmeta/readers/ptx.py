@@ -3,8 +3,8 @@
 from kmeta.core.errors import KmetaError
 from kmeta.frontends.ptx.signatures import PtxText
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
 from kmeta.wire.formats import decode_text
+from kmeta.wire.piece import Piece
 
 
 def read_ptx(piece: Piece, harvest: Harvest) -> None:

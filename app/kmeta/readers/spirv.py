@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kmeta.readers import spirv_words as op
+from kmeta.frontends.spirv import words as op
+from kmeta.frontends.spirv.words import Instructions, Words, split_string
 from kmeta.readers.harvest import Harvest
-from kmeta.readers.piece import Piece
 from kmeta.readers.spirv_sizes import Sizes
-from kmeta.readers.spirv_words import Instructions, Words, split_string
+from kmeta.wire.piece import Piece
 
 _COMPUTE, _OPENCL = 5, 6
 _LOCAL_SIZE, _LOCAL_SIZE_BY_IDS = 17, 38

@@ -1,7 +1,7 @@
 """The sizes of SPIR-V's types. None is a size that the module does not fix."""
 
-from kmeta.readers import spirv_words as op
-from kmeta.readers.spirv_words import Instructions
+from kmeta.frontends.spirv import words as op
+from kmeta.frontends.spirv.words import Instructions
 
 _ARRAY_STRIDE, _MATRIX_STRIDE, _OFFSET, _ROW_MAJOR, _PACKED = 6, 7, 35, 4, 10
 

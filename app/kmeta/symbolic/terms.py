@@ -176,6 +176,10 @@ class Term:
         is_lone = not self.constant and len(self.parts) == 1 and self.parts[0][1] == 1
         return self.parts[0][0] if is_lone else None
 
+    def is_multiple_of(self, divisor: int) -> bool:
+        """Whether its form shows that."""
+        return not any(number % divisor for number in (self.constant, *(w for _, w in self.parts)))
+
     def weight_of(self, atom: Atom) -> int:
         return next((weight for part, weight in self.parts if part is atom), 0)
 

@@ -27,6 +27,7 @@ class Region(Origin):
         "is_drivers",
         "is_read_only",
         "layout",
+        "padded_bytes",
         "path",
         "space",
     )
@@ -54,6 +55,8 @@ class Region(Origin):
         self.space, self.is_read_only = space, is_read_only
         # Whether the driver owns it, and so may have filled it.
         self.is_drivers = False
+        # Where its padding may be read too, the size of its whole allocation.
+        self.padded_bytes: int | None = None
         self.contents = contents or Contents(name, layout)
 
     @property

@@ -55,6 +55,8 @@ class Demand(NamedTuple):
     # What is wrong or, with an alignment, what is not aligned.
     complaint: str
     alignment_bytes: int | None = None
+    # Of its finding, unless it is about alignment.
+    code: str = "out_of_bounds"
 
 
 class Moment(NamedTuple):
@@ -70,6 +72,10 @@ class Moment(NamedTuple):
     pending: Term = ZERO
     published: Term = ZERO
     published_in_warp: Term = ZERO
+    # The block's barriers that did not order shared memory, and global memory. An access's own
+    # phase leaves them out.
+    unfenced_shared: Term = ZERO
+    unfenced_global: Term = ZERO
 
     @property
     def finished(self) -> Term:
@@ -173,6 +179,10 @@ class Trace:
     tile_threads: int | None = None
     # Whether blocks form clusters, and so can wait for each other as a block's warps do.
     has_clusters: bool = False
+    # Without them, no two threads of a block are nearer to each other than any others.
+    has_warps: bool = True
+    # The block's barrier, in the words of the source language.
+    barrier_call: str = "__syncthreads()"
     # The cure for arithmetic that wraps, in the words of the source language.
     widening: str = ""
     # The float arguments that no step depends on, by name.

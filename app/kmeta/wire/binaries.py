@@ -15,6 +15,7 @@ _BY_MAGIC = {
     b"!<arch>\n": "archive",
     b"!<thin>\n": "thin_archive",
     bytes.fromhex("03022307"): "spirv",
+    bytes.fromhex("07230203"): "spirv",
     b"BC\xc0\xde": "llvm_bitcode",
     b"MZ": "windows",
     **{bytes.fromhex(magic): "mach_o" for magic in ("cffaedfe", "cefaedfe", "cafebabe")},

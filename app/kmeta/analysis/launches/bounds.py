@@ -22,7 +22,7 @@ from kmeta.core.findings import Finding, IsAccepted, accepts_none
 from kmeta.prover.answers import Proved, Undecided, Witness
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.arithmetic import modulus
-from kmeta.symbolic.conditions import TRUE, below, equal
+from kmeta.symbolic.conditions import TRUE, below, equal, within
 from kmeta.symbolic.terms import ZERO
 from kmeta.trace.steps import Access, Doubt, Trace
 
@@ -31,6 +31,7 @@ _Group = Sequence[Access | Doubt]
 
 _MISHAPS = {
     "out_of_bounds": "it stays in bounds",
+    "outside_image": "it stays in its image",
     "index_wraps": "its 32-bit arithmetic wraps",
     "misaligned_access": "it is aligned",
 }
@@ -85,10 +86,13 @@ def _by_instruction(trace: Trace) -> list[_Group]:
 def _troubles(access: Access) -> Iterator[Trouble]:
     guard, region = access.guard & below(ZERO, access.size_bytes), access.region
     is_outside = ~inside(region.layout, access.offset, access.size_bytes)
+    if region.padded_bytes is not None and not access.is_write:
+        begin = access.offset + region.layout.first_offset
+        is_outside = ~within(begin, 0, -access.size_bytes + region.padded_bytes)
     yield Trouble("out_of_bounds", guard, is_outside & ~access.wraps)
     yield Trouble("index_wraps", guard, access.wraps)
     for demand in access.demands:
-        code = "out_of_bounds" if demand.alignment_bytes is None else "misaligned_access"
+        code = demand.code if demand.alignment_bytes is None else "misaligned_access"
         yield Trouble(code, demand.guard, demand.is_broken, demand)
     excess = modulus(region.pointer + access.offset, access.alignment_bytes)
     yield Trouble("misaligned_access", guard, ~equal(excess, 0))

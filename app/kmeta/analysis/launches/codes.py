@@ -11,6 +11,6 @@ CODES = Codes(
         "misaligned_access",
         "not_fully_written",
     ],
-    warnings=["unwritten_read", "warp_race", "write_race"],
+    warnings=["outside_image", "unwritten_read", "warp_race", "write_race"],
 )
 finding = CODES.finding

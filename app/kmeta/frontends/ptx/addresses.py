@@ -9,13 +9,13 @@ from collections.abc import Container, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from kmeta.analysis.launches.inside import inside
 from kmeta.core.text import quoted
+from kmeta.frontends.common.integers import mistaken_wrap
 from kmeta.frontends.common.loading import untraced
 from kmeta.frontends.ptx.instructions import Instruction, address_in, call_parts
 from kmeta.frontends.ptx.state import Thread
 from kmeta.symbolic import machine
-from kmeta.symbolic.conditions import FALSE, TRUE, Condition, equal
+from kmeta.symbolic.conditions import TRUE, Condition
 from kmeta.symbolic.selection import Origin
 from kmeta.symbolic.terms import Term
 from kmeta.trace.regions import DYNAMIC_SHARED_PATH, Pointee, Region, pointees
@@ -25,8 +25,6 @@ SPACES = ("global", "shared", "local", "const", "param")
 
 # By a generic address.
 _REACHING_OTHER_BLOCKS = ("ld", "st", "atom", "red")
-# Compilers wrap on purpose, so a wrap is a mistake only in an array that 32 bits cannot span.
-_LEAST_WRAPPING_BYTES = 1 << 31
 _REMEDIES = {
     "global": "check its guard, the grid, and the sizes and strides that are passed",
     "local": "check the array's size against the block",
@@ -111,10 +109,7 @@ def touch(
         is_within = offset.is_fixed and 0 <= offset.low <= layout.elements - size_bytes.high
         if region.space == "param" and is_within:
             continue
-        meant, wraps = offset, FALSE
-        if layout.end_offset - layout.begin_offset >= _LEAST_WRAPPING_BYTES:
-            meant = thread.walk.hashing.as_meant(offset)
-            wraps = ~equal(offset, meant) & inside(layout, meant, size_bytes)
+        wraps, meant = mistaken_wrap(thread, layout, offset, size_bytes)
         is_dynamic = region.path == DYNAMIC_SHARED_PATH
         access = Access(
             thread.site(instruction),

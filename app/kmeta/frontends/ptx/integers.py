@@ -1,15 +1,14 @@
 """Arithmetic on integers. Each instruction gives the new values of its results."""
 
 from collections.abc import Callable
-from functools import partial
 
-from kmeta.frontends.common.loading import unknown_integer
-from kmeta.frontends.ptx.instructions import U32, Instruction, ValueType
+from kmeta.frontends.common.integers import divided, multiplied, sign_of
+from kmeta.frontends.ptx.instructions import U32, Instruction
 from kmeta.frontends.ptx.state import Handler, Results, Thread
 from kmeta.symbolic import machine
-from kmeta.symbolic.arithmetic import floor, product, quotient, remainder
-from kmeta.symbolic.selection import absolute, greatest, least, select
-from kmeta.symbolic.terms import ONE, ZERO, Term
+from kmeta.symbolic.arithmetic import floor, product
+from kmeta.symbolic.selection import absolute, greatest, least
+from kmeta.symbolic.terms import ZERO, Term
 
 
 def _plain(function: Callable[..., Term], count: int) -> Handler:
@@ -45,12 +44,7 @@ def _multiply(instruction: Instruction, thread: Thread) -> Results:
         )
     else:
         left, right = (thread.term(instruction, name, of_type.bits) for name in operands[:2])
-    shift = of_type.bits if "hi" in instruction.words else 0
-    left, right = (right, left) if left.is_fixed else (left, right)
-    if right.is_fixed and not right.parts:
-        term = thread.walk.divisions.times(left, right.low, shift)
-    else:
-        term = floor(product(left, right), 1 << shift)
+    term = multiplied(thread, left, right, of_type.bits if "hi" in instruction.words else 0)
     if instruction.name == "mad":
         bits, divisions = of_type.bits << is_wide, thread.walk.divisions
         addend = divisions.dividend(thread.term(instruction, operands[2], bits), bits)
@@ -65,16 +59,11 @@ def _multiply_24(instruction: Instruction, thread: Thread) -> Results:
     return {instruction.operands[0]: sum(added, term)}
 
 
-def _divide(function: Callable[..., Term], instruction: Instruction, thread: Thread) -> Results:
-    dividend, divisor = thread.numbers(instruction, 2)
-    undefined = ZERO
-    if divisor.low <= 0 <= divisor.high:
-        why = thread.why(instruction, "a division by 0")
-        undefined = unknown_integer(instruction.type_at().bits, why, thread.walk.loop_depth)
-    if divisor.low >= 1 and dividend.low < 0 and thread.is_within(dividend, 0, dividend.high):
-        natural = quotient if instruction.name == "div" else remainder
-        return {instruction.operands[0]: natural(dividend, divisor)}
-    return {instruction.operands[0]: function(dividend, divisor, undefined)}
+def _divide(instruction: Instruction, thread: Thread) -> Results:
+    (dividend, divisor), bits = thread.numbers(instruction, 2), instruction.type_at().bits
+    why, is_remainder = thread.why(instruction, "a division by 0"), instruction.name == "rem"
+    term = divided(thread, dividend, divisor, bits, why, is_remainder=is_remainder)
+    return {instruction.operands[0]: term}
 
 
 def _shift(instruction: Instruction, thread: Thread) -> Results:
@@ -86,9 +75,8 @@ def _shift(instruction: Instruction, thread: Thread) -> Results:
         term = thread.term(instruction, operand, bits)
         return {result: machine.shifted(term, places, bits, is_left=True, past_width=ZERO)}
     if places == Term(bits - 1):
-        signed = thread.read(instruction, operand, ValueType("s", bits))
-        if_negative = -ONE if of_type.is_signed else ONE
-        return {result: select(divisions.is_negative(signed), if_negative, ZERO)}
+        term = thread.term(instruction, operand, bits)
+        return {result: sign_of(thread, term, bits, of_type.is_signed)}
     term = thread.read(instruction, operand, of_type)
     if places.is_fixed:
         return {result: divisions.shifted(term, min(places.low, bits))}
@@ -107,8 +95,8 @@ HANDLERS: dict[str, Handler] = {
     "mad": _multiply,
     "mul24": _multiply_24,
     "mad24": _multiply_24,
-    "div": partial(_divide, machine.divided),
-    "rem": partial(_divide, machine.left_over),
+    "div": _divide,
+    "rem": _divide,
     "shl": _shift,
     "shr": _shift,
 }

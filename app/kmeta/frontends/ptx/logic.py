@@ -3,6 +3,7 @@
 from functools import partial
 from typing import cast
 
+from kmeta.frontends.common.integers import compared
 from kmeta.frontends.ptx.instructions import Instruction, items_in
 from kmeta.frontends.ptx.state import Handler, Results, Thread
 from kmeta.symbolic import machine
@@ -44,16 +45,7 @@ def _compare(instruction: Instruction, thread: Thread) -> Results:
         raise instruction.refusal("names no comparison")
     relation = cast(machine.Relation, _UNSIGNED_RELATIONS.get(word, word))
     left, right = (thread.term(instruction, name, of_type.bits) for name in (first, second))
-    signed = of_type._replace(letter="s")
-    sides = (thread.wrapped(side, signed) for side in (left, right))
-    if relation in ("eq", "ne"):
-        holds = machine.compared(relation, thread.wrapped(left - right, signed), ZERO)
-    elif of_type.is_signed:
-        holds = machine.compared(relation, *sides)
-    elif all(machine.fits(side, of_type.bits, is_signed=False) for side in (left, right)):
-        holds = machine.compared(relation, left, right)
-    else:
-        holds = machine.compared_unsigned(relation, *sides)
+    holds = compared(thread, relation, left, right, of_type.bits, of_type.is_signed)
     cells = [holds, ~holds]
     for operation in instruction.words & {"and", "or", "xor"} if more else ():
         cells = [logical(operation, cell, thread.condition(instruction, more[0])) for cell in cells]

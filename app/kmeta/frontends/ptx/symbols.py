@@ -7,8 +7,8 @@ from kmeta.core.layout import Layout
 from kmeta.core.memory import AddressSpace, Memory
 from kmeta.core.symbols import bare_name
 from kmeta.frontends.call import Call, Symbol
+from kmeta.frontends.common.structs import ParameterBytes
 from kmeta.frontends.ptx.declarations import Declaration
-from kmeta.frontends.ptx.parameters import ParameterBytes
 from kmeta.frontends.ptx.parser import Body
 from kmeta.frontends.ptx.shared_memory import SHARED_ALIGNMENT_BYTES, SharedMemory
 from kmeta.frontends.ptx.variables import SETTABLE_SPACES, constant_bytes, given_symbols

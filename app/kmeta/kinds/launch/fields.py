@@ -5,11 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from kmeta.core.errors import KmetaError
-from kmeta.core.integers import UInt64
-from kmeta.core.limits import MAX_ARGUMENTS, MAX_CODE_CHARS, MAX_DOCUMENT_BODY_BYTES
+from kmeta.core.errors import KmetaError, malformed
+from kmeta.core.integers import UInt64, Whole
+from kmeta.core.limits import (
+    MAX_ARGUMENTS,
+    MAX_CODE_CHARS,
+    MAX_DOCUMENT_BODY_BYTES,
+    MAX_SUBGROUP_SIZE,
+)
 from kmeta.core.model import AnyCase, Flag, Maybe, Text, at_most
 from kmeta.core.symbols import bare_name, spellings
+from kmeta.kinds.launch.binaries import Binary, Specialization
 from kmeta.kinds.launch.numbers import is_number
 from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, as_argument
 from kmeta.kinds.launch.pointees import NamedPart, pointees_of
@@ -37,6 +43,9 @@ class LaunchFields(WithArguments):
     code: Maybe[Annotated[str, Field(strict=True, max_length=MAX_CODE_CHARS)]] = Field(
         default=None, description="Triton IR or PTX.", repr=False
     )
+    binary: Maybe[Binary] = Field(
+        default=None, description="SPIR-V, in place of code. In JSON, base64.", repr=False
+    )
     name: Maybe[Text] = Field(
         default=None, description="The kernel's name, or a part of it that fits only one."
     )
@@ -60,10 +69,17 @@ class LaunchFields(WithArguments):
     symbols: Maybe[Annotated[list[LaunchSymbol], at_most(MAX_ARGUMENTS)]] = Field(
         default=None, description="What __constant__ and __device__ variables hold."
     )
+    specialization: Maybe[Specialization] = Field(
+        default=None, description="For SPIR-V: constants, by their id or their name."
+    )
+    global_offset: Maybe[Extents] = Field(default=None, description="For SPIR-V, in work items.")
+    subgroup_size: Maybe[Annotated[int, Whole(1, MAX_SUBGROUP_SIZE)]] = Field(
+        default=None, description="For SPIR-V. Default: any power of two up to 128."
+    )
 
     @property
     def has_code(self) -> bool:
-        return self.code is not None
+        return self.code is not None or self.binary is not None
 
     @property
     def makes_sense(self) -> bool:
@@ -71,9 +87,12 @@ class LaunchFields(WithArguments):
 
     def parsed_code(self) -> "Code | None":
         """Not done when the document is read, so that it opens whatever a parser makes of it."""
-        from kmeta.frontends.reading import read_code
+        from kmeta.frontends.reading import read_binary, read_code
 
         try:
+            if self.binary is not None:
+                constants = tuple((self.specialization or {}).items())
+                return read_binary(self.binary, self.name, constants)
             return None if self.code is None else read_code(self.code, self.name)
         except KmetaError as refusal:
             raise refusal.moved("", "/doc") from None
@@ -85,6 +104,10 @@ class LaunchFields(WithArguments):
         needs_names = any(argument.name is None for argument in arguments)
         code = self.parsed_code() if needs_names else None
         from_code = [None] * len(arguments) if code is None else code.argument_names(ranks)
+        if code is not None:
+            pairs = zip(from_code, arguments, strict=True)
+            from_code = [known or code.name_at(item.set_and_binding) for known, item in pairs]
+            from_code = [known if from_code.count(known) == 1 else None for known in from_code]
         taken = {argument.name for argument in arguments}
         return [
             argument.name or (known if known and known not in taken else f"arg{place}")
@@ -112,7 +135,17 @@ class LaunchFields(WithArguments):
                 is_only_array = field.doc is not None and arrays == 1
                 yield field.name or (name if is_only_array else f"{name}.{number}"), path, field
 
+    def _check_language(self) -> None:
+        if self.code is not None and self.binary is not None:
+            raise malformed("give code or binary, not both", "/binary")
+        if self.code is None:
+            return
+        for name in ("specialization", "global_offset", "subgroup_size"):
+            if getattr(self, name) is not None:
+                raise malformed(f"{name} is for SPIR-V, and this launch has other code", f"/{name}")
+
     def model_post_init(self, _: object, /) -> None:
+        self._check_language()
         if self.arguments:
             names = [item.name or f"arg{place}" for place, item in enumerate(self.arguments)]
             check_unique(names, "/arguments")

@@ -34,7 +34,7 @@ class LaunchShape:
     dynamic_shared_bytes: int = 0
     opt_in_bytes: int | None = None
     # Of its code, if it has any.
-    language: Literal["ptx", "triton"] | None = None
+    language: Literal["ptx", "spirv", "triton"] | None = None
     has_compiled: bool = False
     # For a thread, from PTX's .maxnreg.
     max_registers: int | None = None

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from kmeta.analysis.launches.inside import inside
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.frontends.call import Call, Code, HostDescriptor, Passed, Symbol, Triple
+from kmeta.kinds.acl.tensor import AclTensor
 from kmeta.kinds.launch.fields import LaunchFields
 from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, Part, Passable, StructField
 from kmeta.kinds.launch.pointees import NamedPart, pointees_of
@@ -47,6 +50,9 @@ def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
     pointees = pointees_of(parts)
     pointed_to = [*pointees.parts, *launch.symbol_parts()]
     regions = _regions([*parts, *pointed_to], pointees.paths)
+    for _, path, part in parts if launch.binary is not None else ():
+        if isinstance(part.doc, AclTensor):
+            _allow_padding(regions[path])
     arguments: list[Passed] = []
     fields: list[Passed] = []
     for name, path, part in parts:
@@ -59,6 +65,7 @@ def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
             descriptor = HostDescriptor(described.shape, described.strides) if described else None
             members = fields if part.is_struct else None
             data = None if part.bytes is None else bytes.fromhex(part.bytes)
+            passed = replace(passed, binding=part.set_and_binding, bound_bytes=part.bound_bytes)
             arguments.append(replace(passed, descriptor=descriptor, fields=members, data=data))
     given = launch.cluster if launch.cluster and all(launch.cluster) else None
     grid, cluster = triple(launch.grid), triple(kernel.cluster or given or [1])
@@ -74,7 +81,25 @@ def lowered(launch: LaunchFields, kernel: CompiledKernel) -> Call:
     ]
     reached = [regions[path] for _, path, _ in pointed_to]
     block = running_block(launch, kernel)
-    return Call(in_order, grid, block, cluster, dynamic_bytes, reached, symbols)
+    x, y, z = [*(launch.global_offset or ()), 0, 0, 0][:3]
+    return Call(
+        in_order,
+        grid,
+        block,
+        cluster,
+        dynamic_bytes,
+        reached,
+        symbols,
+        axis_count=max(len(launch.grid), len(launch.block or ())),
+        global_offset=(x, y, z),
+        subgroup_size=launch.subgroup_size,
+    )
+
+
+def _allow_padding(region: Region) -> None:
+    """The library's kernels read it on purpose, and nothing says what it holds."""
+    region.padded_bytes = region.layout.memory.allocation_size
+    region.contents.is_inside = partial(inside, region.layout)
 
 
 def _symbol(symbol: LaunchSymbol, path: str, regions: Mapping[str, Region]) -> Symbol:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from kmeta.analysis.layouts.tensor_map import TENSOR_MAP_BYTES, TensorMap
 from kmeta.core.errors import malformed
-from kmeta.core.integers import Coordinate, Int64, UInt32
+from kmeta.core.integers import Coordinate, Int64, UInt32, UInt64
 from kmeta.core.limits import (
     MAX_ARGUMENTS,
     MAX_POINTERS,
@@ -184,12 +184,26 @@ class LaunchArgument(Passable):
         default=None, description="A whole struct, in hex. Any fields are laid over it."
     )
 
+    set: Maybe[UInt32] = Field(default=None, description="For a shader. With a binding, 0.")
+    binding: Maybe[UInt32] = Field(
+        default=None, description="For a shader. Fields with none are the push constants."
+    )
+    bound_bytes: Maybe[UInt64] = Field(
+        default=None, description="The range that is bound, from the pointer. Default: to the end."
+    )
+
+    @property
+    def set_and_binding(self) -> tuple[int, int] | None:
+        return None if self.binding is None else (self.set or 0, self.binding)
+
     @property
     def is_struct(self) -> bool:
         return self.fields is not None or self.bytes is not None
 
     def model_post_init(self, _: object, /) -> None:
         self._check_one_of("value", "doc", "fields" if self.bytes is None else "bytes")
+        for name in self._given("set", "bound_bytes") if self.binding is None else ():
+            raise malformed(f"{name} goes with a binding, and there is none", f"/{name}")
         in_order = sorted(enumerate(self.fields or []), key=lambda pair: pair[1].offset)
         for (_, earlier), (place, later) in pairwise(in_order):
             if earlier.offset + earlier.size > later.offset:

@@ -56,7 +56,7 @@ def limits_of(
         launch.block,
         launch.cluster,
         launch.non_portable_cluster,
-        launch.dynamic_shared_bytes,
+        launch.dynamic_shared_bytes + _local_argument_bytes(launch),
         launch.opt_in_bytes,
         language=code.LANGUAGE if code else None,
         has_compiled=launch.compiled is not None,
@@ -64,6 +64,13 @@ def limits_of(
     )
     verdict, reason, refusal = check_limits(shape, kernel, target.device)
     return Outcome(verdict, reason, [refusal] if refusal else [])
+
+
+def _local_argument_bytes(launch: LaunchFields) -> int:
+    """In OpenCL, these are the shared memory that a launch adds."""
+    parts = (part for *_, part in launch.parts()) if launch.binary is not None else ()
+    layouts = (part.doc.lower() for part in parts if part.doc is not None)
+    return sum(max(item.end_offset, 0) for item in layouts if item.memory.space == "local")
 
 
 def _document_findings(launch: LaunchFields, target: Target) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from kmeta.core.text import quoted
 from kmeta.prover.answers import Witness
 from kmeta.symbolic.conditions import all_of, equal
 from kmeta.symbolic.terms import Term
+from kmeta.trace.regions import DYNAMIC_SHARED_PATH
 from kmeta.trace.steps import Access, Trace
 from kmeta.trace.threads import shared_loops
 
@@ -87,18 +88,18 @@ def _cure(race: Race, trace: Trace) -> str:
     if is_update and is_one_turn:
         return f"give each {unit} its own elements, or use an atomic"
     if race.code != "write_race" or first.is_async or second.is_async:
-        return _barrier_cure(race)
-    if first.region is not second.region and first.region.space == "shared":
+        return _barrier_cure(race, trace)
+    if first.region is not second.region and first.region.path == DYNAMIC_SHARED_PATH:
         return "all extern __shared__ arrays start at one address, so carve them from one array"
     # A barrier would only settle which of the two values is lost.
-    return f"keep them apart or, if one is meant to replace the other, {_barrier_cure(race)}"
+    return f"keep them apart or, if one is meant to replace the other, {_barrier_cure(race, trace)}"
 
 
-def _barrier_cure(race: Race) -> str:
+def _barrier_cure(race: Race, trace: Trace) -> str:
     first, second, distance = race.pair.first, race.pair.second, race.relation.distance
     earlier, later = (first, second) if race.is_in_order else (second, first)
     start, end = wording.line_of(earlier, first), wording.line_of(later, first)
-    barrier = _BARRIERS.get(distance, "__syncthreads()")
+    barrier = _BARRIERS.get(distance, trace.barrier_call)
     if earlier.is_async:
         then = "" if distance == "thread" else f" and then {barrier}"
         return f"commit the copy, and put a cp.async.wait_group that covers it{then} before {end}"

@@ -34,7 +34,7 @@ class Relations:
         self._trace, self._places = trace, {step: place for place, step in enumerate(trace.steps)}
         self._far, self._near = Twin(is_in_same_block=False), Twin(is_in_same_block=True)
         self._itself = Twin(is_in_same_block=True, kept=trace.threads)
-        self._warp = floor(trace.thread_number, WARP_THREADS)
+        self._warp = floor(trace.thread_number, WARP_THREADS if trace.has_warps else 1)
         self._tile = floor(trace.thread_number, trace.tile_threads or 1)
         self.barriers = list(trace.steps_of(Barrier))
 
@@ -79,8 +79,9 @@ class Relations:
         own, other = first.moment, second.moment
         if not _may_be_equal(own.phase, other.phase):
             return
-        yield Relation("warps", twin, [(own.phase, other.phase)], [warp])
-        if first is second and first.is_by_warp:
+        warps = [warp] if trace.has_warps else trace.threads
+        yield Relation("warps", twin, [(own.phase, other.phase)], warps)
+        if not trace.has_warps or (first is second and first.is_by_warp):
             return
         keys = [(own.phase, other.phase), (own.warp_phase, other.warp_phase), (warp, warp)]
         unordered = ~equal(tile, twin(tile)) | equal(own.tile_phase, twin(other.tile_phase))

@@ -17,7 +17,7 @@ from kmeta.kinds.launch.lowering import compiled_kernel
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.module.parts import CompiledKernel
 from kmeta.readers.embedded_ptx import EmbeddedCode, EmbeddedKernel
-from kmeta.readers.piece import Piece
+from kmeta.wire.piece import Piece
 
 POINTER_BYTES = 8
 

@@ -1,21 +1,31 @@
-"""The instructions of a SPIR-V module that bear on its interface, by id."""
+"""The instructions of a SPIR-V module, sorted by what they declare. A scan reads them too."""
 
 from collections import defaultdict
 from struct import pack, unpack
+from typing import NamedTuple
 
 from kmeta.core.budget import checkpoint
-from kmeta.readers.piece import Piece
+from kmeta.wire.piece import Piece
 
 NAME, ENTRY_POINT, FUNCTION, PARAMETER, FUNCTION_END, CALL, VARIABLE = 5, 15, 54, 55, 56, 57, 59
 BOOL, INT, FLOAT, VECTOR, MATRIX, IMAGE, SAMPLER, SAMPLED_IMAGE = range(20, 28)
 ARRAY, RUNTIME_ARRAY, STRUCT, POINTER = 28, 29, 30, 32
 CONSTANT, COMPOSITE, SPECIAL_CONSTANT, SPECIAL_COMPOSITE, SPECIAL_EXPRESSION = 43, 44, 50, 51, 52
 _MEMORY_MODEL, _MODES, _DECORATE, _DECORATE_MEMBER = 14, (16, 331), 71, 72
-_DECORATE_GROUP = 74
+_DECORATE_GROUP, _DECORATE_GROUP_MEMBERS = 74, 75
+_SOURCE, _MEMBER_NAME, _STRING, _IMPORT, EXTENDED = 3, 6, 7, 11, 12
+_UNDEFINED, _VOID, _LAST_OPAQUE_TYPE, _FIRST_CONSTANT = 1, 19, 38, 41
 _HEADER_WORDS = 5
-_TYPED = (CONSTANT, COMPOSITE, SPECIAL_CONSTANT, SPECIAL_COMPOSITE, SPECIAL_EXPRESSION, VARIABLE)
+_MAGIC_IF_BIG_ENDIAN = bytes.fromhex("07230203")
 
 Words = tuple[int, ...]
+
+
+class Instruction(NamedTuple):
+    opcode: int
+    words: Words
+    # In bytes, from the start of the module.
+    offset: int
 
 
 def split_string(words: Words) -> tuple[str, Words]:
@@ -43,11 +53,21 @@ class Instructions:
         self.parameters: dict[int, list[Words]] = {}
         self.calls: dict[int, list[Words]] = defaultdict(list)
         self.mentions: dict[int, set[int]] = defaultdict(set)
+        self.bodies: dict[int, list[Instruction]] = defaultdict(list)
+        self.strings: dict[int, str] = {}
+        self.member_names: dict[tuple[int, int], str] = {}
+        # By id: the name of each extended set, and that set's instructions outside functions.
+        self.imports: dict[int, str] = {}
+        self.extended: dict[int, Words] = {}
+        self.source_language = 0
+        # The first word of each instruction that is not known, which may declare a type.
+        self.unknown_ids: set[int] = set()
         self._function: int | None = None
 
     def read(self, piece: Piece) -> None:
         piece.need(0, max(len(piece) + -len(piece) % 4, 4 * _HEADER_WORDS), "words")
-        words, at = unpack(f"<{len(piece) // 4}I", piece.data), _HEADER_WORDS
+        order = ">" if piece.starts_with(_MAGIC_IF_BIG_ENDIAN) else "<"
+        words, at = unpack(f"{order}{len(piece) // 4}I", piece.data), _HEADER_WORDS
         self.version = words[1] >> 16 & 255, words[1] >> 8 & 255
         while at < len(words):
             checkpoint()
@@ -88,13 +108,33 @@ class Instructions:
                     self._note(_DECORATE, (target, decoration, *values[:16]))
         elif opcode == _DECORATE_MEMBER:
             self.member_decorations[words[0], words[1]][words[2]] = words[3:]
-        elif BOOL <= opcode <= POINTER:
+        elif _VOID <= opcode <= _LAST_OPAQUE_TYPE:
             self.types[words[0]] = opcode, words[1:]
-        elif opcode in _TYPED:
+        elif _FIRST_CONSTANT <= opcode <= SPECIAL_EXPRESSION or opcode in (VARIABLE, _UNDEFINED):
             self.values[words[1]] = opcode, (words[0], *words[2:])
+        else:
+            self._note_other(opcode, words)
+
+    def _note_other(self, opcode: int, words: Words) -> None:
+        if opcode == _STRING:
+            self.strings[words[0]] = split_string(words[1:])[0]
+        elif opcode == _MEMBER_NAME:
+            self.member_names[words[0], words[1]] = split_string(words[2:])[0]
+        elif opcode == _IMPORT:
+            self.imports[words[0]] = split_string(words[1:])[0]
+        elif opcode == EXTENDED:
+            self.extended[words[1]] = words[2:]
+        elif opcode == _SOURCE:
+            self.source_language = words[0]
+        elif opcode == _DECORATE_GROUP_MEMBERS:
+            for member in zip(words[1::2], words[2::2], strict=False):
+                self.member_decorations[member].update(self.decorations[words[0]])
+        else:
+            self.unknown_ids.update(words[:1])
 
     def _note_in_function(self, function: int, opcode: int, words: Words) -> None:
         self.mentions[function].update(words)
+        self.bodies[function].append(Instruction(opcode, words, self.offset))
         if opcode == PARAMETER:
             self.parameters[function].append((words[0], words[1]))
         elif opcode == CALL:

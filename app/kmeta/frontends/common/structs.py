@@ -1,4 +1,4 @@
-"""A kernel's parameter as a block of bytes, of which some are known."""
+"""A kernel's parameter, or a shader's block, as a block of bytes, of which some are known."""
 
 import struct
 
@@ -33,7 +33,7 @@ class ParameterBytes:
         self._end_bytes = max([len(self._bytes), *(start + size for start, size, _ in self._parts)])
         for _, offset, size in parts if self._bytes else ():
             for covered in range(offset, offset + size):
-                del self._bytes[covered]
+                self._bytes.pop(covered, None)
 
     def read(self, offset: Term, size_bytes: int, unknown: Term) -> Term:
         """Right modulo its size. An array in a struct may be read at an index that varies."""
