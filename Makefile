@@ -147,7 +147,7 @@ limits: $(UV)
 FUZZ_SECONDS ?= 300
 fuzz: $(UV)
 	$(SYNC) --group fuzz
-	for target in frames beignet expressions ttir ptx binaries; do \
+	for target in frames beignet expressions ttir ptx spirv binaries; do \
 		$(BIN)/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit; \
 	done
 

@@ -9,6 +9,7 @@ with atheris.instrument_imports(include=["kmeta"]):
     import kmeta._api
     import kmeta.analysis.layouts.checks
     import kmeta.frontends.ptx.kernel
+    import kmeta.frontends.spirv.kernel
     import kmeta.frontends.ttir.kernel
     import kmeta.kinds.kernel.rules
     import kmeta.kinds.launch.rules

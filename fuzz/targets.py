@@ -1,5 +1,6 @@
 """What must hold for any bytes at all. Each target raises only if kmeta is wrong."""
 
+import base64
 import struct
 import zlib
 from collections.abc import Callable
@@ -83,8 +84,11 @@ def _one_kernel(launch: dict) -> str:
 def _with_code(launches: list[dict], data: bytes) -> None:
     """The first byte picks the arguments, and the rest is the code."""
     launch = launches[data[0] % len(launches) if data else 0]
+    code = (
+        {"binary": data[1:]} if "binary" in launch else {"code": data[1:].decode(errors="replace")}
+    )
     try:
-        result = kmeta.validate({**launch, "code": data[1:].decode(errors="replace")})
+        result = kmeta.validate(launch | code)
     except kmeta.KmetaError as refusal:
         if refusal.status != 422:
             raise
@@ -103,11 +107,20 @@ def _code_target(
     return partial(_with_code, launches), seeds
 
 
+def _spirv_target() -> tuple[Callable[[bytes], None], list[bytes]]:
+    recorded = (case["request"]["doc"] for case in CASES if case["name"].startswith("spirv/"))
+    by_code = {base64.b64decode(launch["binary"]): launch for launch in recorded}
+    by_code = {code: launch for code, launch in by_code.items() if len(code) < 30_000}
+    seeds = [bytes([place]) + code for place, code in enumerate(by_code)]
+    return partial(_with_code, list(by_code.values())), seeds
+
+
 TARGETS: dict[str, tuple[Callable[[bytes], None], list[bytes]]] = {
     "frames": (frames, [path.read_bytes() for path in sorted(_TESTS.glob("golden/*/*.bin"))]),
     "beignet": (beignet, [path.read_bytes() for path in sorted(_TESTS.glob("cases/blobs/*.bin"))]),
     "ttir": _code_target("triton"),
     "ptx": _code_target("cuda", _one_kernel),
+    "spirv": _spirv_target(),
     "binaries": (
         binaries,
         [path.read_bytes() for path in _BINARIES if path.stat().st_size < 30_000],

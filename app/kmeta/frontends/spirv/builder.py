@@ -79,8 +79,8 @@ class Builder:
     # The registers that are computed from constants and arguments alone.
     uniform: set[str] = field(default_factory=set)
     used_resources: set[int] = field(default_factory=set)
-    # What the fences just before this place have ordered.
-    fenced: int = 0
+    # The fences since the block's last access, each with the memory that it orders.
+    fences: dict[Operation, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.block, self._globals = self.prologue, dict[int, Value]()

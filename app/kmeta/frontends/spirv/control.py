@@ -77,7 +77,7 @@ class Lowering:
         builder.block.following = self._block_of(call, next(iter(call.body)))
         while call.waiting:
             label = call.waiting.pop()
-            builder.block, builder.fenced = call.blocks[label], 0
+            builder.block = call.blocks[label]
             self._lower_block(call, label)
         self._functions.pop()
         builder.locals, builder.block = outer, call.after

@@ -49,7 +49,8 @@ def _reach(
 ) -> None:
     """One texel, unless the sampler keeps the read inside."""
     count, bits = _count_of_axes(builder, image_type), point.type.leaves[0].bits
-    flags, builder.fenced = options[0] if options else 0, 0
+    flags = options[0] if options else 0
+    builder.fences.clear()
     is_first_level = not flags & _LEVEL or builder.fixed(builder[options[1]]) == 0
     is_followed = count and is_first_level and not flags & ~(_LEVEL | _HARMLESS_OPERANDS)
     is_followed = (

@@ -13,7 +13,7 @@ from kmeta.symbolic import machine
 from kmeta.symbolic.arithmetic import floor, product
 from kmeta.symbolic.bit_functions import bit_length, count_of_ones, low_bits, reversed_bits
 from kmeta.symbolic.bits import BitOperation, logical
-from kmeta.symbolic.conditions import Condition, at_most, below, equal, within
+from kmeta.symbolic.conditions import Condition, any_of, at_most, below, equal, within
 from kmeta.symbolic.selection import absolute, as_number, greatest, least, select
 from kmeta.symbolic.terms import ONE, ZERO, Term
 
@@ -50,6 +50,17 @@ def _modulo(lane: Lane, left: Term, right: Term) -> Term:
     rest, divisor = _divide(True, True, lane, left, right), lane.read(right, True)
     differs = (below(rest, 0) & below(ZERO, divisor)) | (below(ZERO, rest) & below(divisor, 0))
     return select(differs, rest + divisor, rest)
+
+
+def _signed_remainder(function: Callable[..., Term], lane: Lane, left: Term, right: Term) -> Term:
+    """Vulkan leaves it undefined where either is negative."""
+    rest = function(lane, left, right)
+    sides = [lane.read(side, True) for side in (left, right)]
+    if lane.is_kernel:
+        return rest
+    doubtful = (side for side in sides if not lane.thread.is_within(side, 0, side.high))
+    is_negative = any_of(below(side, 0) for side in doubtful)
+    return select(is_negative, lane.undefined("a remainder of a negative number"), rest)
 
 
 def _shift_left(lane: Lane, term: Term, amount: Term) -> Term:
@@ -226,9 +237,9 @@ VALUES: dict[str, Handler] = {
     "IMul": elementwise(_multiply, 2),
     "SNegate": elementwise(lambda _, term: -term, 1),
     "Not": elementwise(lambda _, term: -term - 1, 1),
-    "SRem": elementwise(partial(_divide, True, True), 2),
+    "SRem": elementwise(partial(_signed_remainder, partial(_divide, True, True)), 2),
     "UMod": elementwise(partial(_divide, False, True), 2),
-    "SMod": elementwise(_modulo, 2),
+    "SMod": elementwise(partial(_signed_remainder, _modulo), 2),
     "ShiftLeftLogical": elementwise(_shift_left, 2),
     "ShiftRightLogical": elementwise(partial(_shift_right, False), 2),
     "ShiftRightArithmetic": elementwise(partial(_shift_right, True), 2),

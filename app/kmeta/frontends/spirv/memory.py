@@ -34,7 +34,7 @@ def access(
 ) -> None:
     """Notes that it reaches the bytes from the start to the end of each run."""
     storage, pointer_bits = storage_of(pointer), 8 * builder.module.pointer_bytes
-    builder.fenced = 0
+    builder.fences.clear()
     if pointer.place is not None and not pointer.checks:
         variable, offset = pointer.place
         if offset >= 0 and offset + max(end for _, end in runs) <= variable.type.size_bytes:

@@ -43,13 +43,17 @@ def _barrier(builder: Builder, scope_id: int, _memory_scope: int, semantics_id: 
     if scope != _WORK_GROUP or semantics is None:
         means = "a barrier whose flags vary" if scope == _WORK_GROUP else "a subgroup's barrier"
         builder.step(partial(_wait, means, is_barrier=True))
-    else:
-        builder.step(partial(_pass_barrier, semantics | builder.fenced), role="barrier")
+        return
+    # The fences straight before it add to what it orders, and need no more thought.
+    for fence in builder.fences.keys() & set(builder.block.instructions):
+        semantics |= builder.fences.pop(fence)
+        builder.block.instructions.remove(fence)
+    builder.step(partial(_pass_barrier, semantics), role="barrier")
 
 
 def _fence(builder: Builder, _scope: int, semantics_id: int) -> None:
-    """One that comes straight before a barrier adds to what that orders."""
-    builder.fenced |= builder.fixed(builder[semantics_id]) or 0
+    builder.step(partial(_wait, "a fence"))
+    builder.fences[builder.block.instructions[-1]] = builder.fixed(builder[semantics_id]) or 0
 
 
 def _together(builder: Builder, of_type: Type, scope_id: int, *_: int) -> Value:
