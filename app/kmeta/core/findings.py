@@ -52,7 +52,8 @@ def accepts_none(_: Finding) -> bool:
 
 
 def leaves_proof_open(finding: Finding) -> bool:
-    return finding.severity == "error" or finding.code in ("not_proved", "rounding_differs")
+    unproved_warnings = ("not_proved", "rounding_differs", "outside_image")
+    return finding.severity == "error" or finding.code in unproved_warnings
 
 
 class Codes:
