@@ -1,8 +1,6 @@
 """Compiling CUDA source to PTX with the nvcc on the user's path."""
 
-import hashlib
 import json
-import linecache
 import shutil
 import subprocess
 import tempfile
@@ -10,13 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from kmeta.core.errors import KmetaError, malformed
-from kmeta.core.text import printable
+from kmeta.checking.compiling import failure, source_name, warnings_in
+from kmeta.core.errors import KmetaError
 from kmeta.wire.formats import decode_text
 
 # The second is about the toolkit's future, and not about the user's code.
 _OWN_FLAGS = ("-lineinfo", "-Wno-deprecated-gpu-targets")
-_MAX_OUTPUT_LINES = 60
 
 
 class Compiled(NamedTuple):
@@ -33,7 +30,7 @@ def compiled_ptx(source: str, path: Path | None, flags: Sequence[str]) -> Compil
             "CUDA source needs nvcc, which is not on the PATH; install the CUDA toolkit, or give "
             "the PTX from `nvcc -ptx -lineinfo`",
         )
-    name = _remembered(source) if path is None else str(path.parent.resolve() / path.name)
+    name = source_name(source, path)
     with tempfile.TemporaryDirectory(prefix="kmeta-") as temporary:
         # Named after the folder, so that no #include of the user's can mean one of these.
         stem = Path(temporary, Path(temporary).name)
@@ -58,9 +55,9 @@ def compiled_ptx(source: str, path: Path | None, flags: Sequence[str]) -> Compil
         lines = run.stdout.decode(errors="replace").strip().splitlines()
         lines = [in_users_names(line) for line in lines if f"from {main}:" not in line]
         if run.returncode or not ptx.exists():
-            raise _failure(lines or [f"it exited with {run.returncode}"])
+            raise failure("nvcc made no PTX", lines or [f"it exited with {run.returncode}"])
         code = in_users_names(decode_text(ptx.read_bytes(), errors="replace"))
-        return Compiled(code, "\n".join(map(printable, lines[:_MAX_OUTPUT_LINES])))
+        return Compiled(code, warnings_in(lines))
 
 
 def _is_readable_in_place(name: str, source: str) -> bool:
@@ -77,20 +74,3 @@ def _finding_neighbours(original: Path, link: Path) -> list[str]:
     """
     link.symlink_to(original.parent)
     return [f"-Xcompiler=-iquote,{link}"]
-
-
-def _failure(lines: Sequence[str]) -> KmetaError:
-    """The detail has the first error, and the notes all that nvcc printed."""
-    first = next((line for line in lines if "error" in line or "fatal" in line), lines[0])
-    failure = malformed(f"nvcc made no PTX: {first}")
-    if len(lines) > 1:
-        for line in lines[:_MAX_OUTPUT_LINES]:
-            failure.add_note(printable(line))
-    return failure
-
-
-def _remembered(source: str) -> str:
-    """A name under which a report finds the lines of source that is in no file."""
-    name = f"<source {hashlib.sha256(source.encode(errors='replace')).hexdigest()[:6]}>"
-    linecache.cache[name] = len(source), None, source.split("\n"), name
-    return name
