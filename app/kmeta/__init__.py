@@ -11,13 +11,14 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from kmeta import cuda as cuda
+    from kmeta import spirv as spirv
     from kmeta import triton as triton
     from kmeta._api import *  # noqa: F403
 else:
     # The names load on first use, so that `kmeta --help` and the solver start without Pydantic.
 
     def __getattr__(name: str) -> object:
-        if name in ("triton", "cuda"):
+        if name in ("triton", "cuda", "spirv"):
             from importlib import import_module
 
             return import_module(f"kmeta.{name}")

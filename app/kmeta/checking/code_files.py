@@ -9,6 +9,7 @@ from kmeta.checking.enclosing import enclosing_sweep
 from kmeta.checking.nvcc import compiled_ptx
 from kmeta.checking.nvcc_targets import flags_for_each_target
 from kmeta.checking.sources import with_short_paths
+from kmeta.checking.spirv_files import compiled_spirv, language_of
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.limits import MAX_CODE_CHARS
 from kmeta.core.text import mebibytes
@@ -34,11 +35,13 @@ class LoadedCode(NamedTuple):
 
 @dataclass(frozen=True)
 class CodeLoader:
-    """`device` picks among targets, and `flags` are nvcc's."""
+    """`device` picks among targets, and `flags` are the compiler's."""
 
     kernel: str | None
     device: Device | None
     flags: Sequence[str] = ()
+    # Source that could be in any language is then OpenCL C.
+    only_spirv: bool = False
 
     def from_path(self, path: Path) -> LoadedCode:
         return self._loaded(mapped(path), path)
@@ -48,6 +51,13 @@ class CodeLoader:
 
     def _loaded(self, piece: Piece, path: Path | None) -> LoadedCode:
         code_format = binary_format(piece.data)
+        suffix = "" if path is None else path.suffix.lower()
+        is_cuda = suffix in _CUDA_SUFFIXES
+        if code_format == "spirv" or (code_format is None and suffix == ".spv"):
+            self._check_no_flags()
+            return LoadedCode([{"binary": bytes(piece.data), "name": self.kernel}], [])
+        if self.only_spirv and (code_format is not None or is_cuda):
+            raise malformed("this is not SPIR-V, OpenCL C or a shader; for CUDA use kmeta.cuda")
         if code_format not in (None, "ptx"):
             self._check_no_flags()
             return self._from_binary(piece)
@@ -56,8 +66,14 @@ class CodeLoader:
             raise KmetaError("too_large", detail)
         # Old source has Latin-1 in its comments, which nvcc gets back byte for byte.
         text = decode_text(bytes(piece.data), errors="surrogateescape")
-        has_suffix = path is not None and path.suffix.lower() in _CUDA_SUFFIXES
-        if code_format is None and (has_suffix or "__global__" in text or "#include" in text):
+        language = None if code_format or is_cuda else language_of(text, path)
+        if language or self.only_spirv:
+            binary, warnings = compiled_spirv(
+                language or "opencl", text, path, self.flags, self.kernel
+            )
+            notes = [warnings] if warnings else []
+            return LoadedCode([{"binary": binary, "name": self.kernel}], notes)
+        if code_format is None and (is_cuda or "__global__" in text or "#include" in text):
             return self._from_source(text, path)
         self._check_no_flags()
         return LoadedCode([_fields(text.encode(errors="replace").decode(), self.kernel)], [])

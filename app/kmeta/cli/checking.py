@@ -28,13 +28,24 @@ _SWEEP_OPTIONS = ("trials", "seed", "memory_bytes")
 @click.argument("arguments", nargs=-1)
 @click.option("--kernel", help="Its name, or a part of it. Default: the only one.")
 @click.option("--grid", metavar="N,...", required=True, help="1 to 3 extents.")
-@click.option("--block", metavar="N,...", help="Likewise, in threads. For CUDA.")
+@click.option("--block", metavar="N,...", help="Likewise, in threads. For CUDA and OpenCL.")
 @click.option("--dynamic-shared-bytes", metavar="N")
 @click.option("--opt-in-bytes", metavar="N", help="What cudaFuncSetAttribute allowed.")
 @click.option("--cluster", metavar="N,...", help="1 to 3 extents, in blocks.")
 @click.option("--non-portable-cluster", is_flag=True, help="Allow clusters of 16 blocks.")
 @click.option("--symbol", "symbols", multiple=True, help="A variable's bytes, as NAME=HEX.")
-@click.option("--flags", type=values.WORDS, multiple=True, help="For nvcc, as '-DN=4 -Iinclude'.")
+@click.option(
+    "--constant",
+    "constants",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="A specialization constant of SPIR-V, by its name or its id.",
+)
+@click.option("--global-offset", metavar="N,...", help="For OpenCL, in work items.")
+@click.option("--subgroup-size", metavar="N", help="For SPIR-V. Default: any power of two.")
+@click.option(
+    "--flags", type=values.WORDS, multiple=True, help="For the compiler, as '-DN=4 -Iinclude'."
+)
 @click.option("--device", type=values.DEVICE, help="Add this device's limits.")
 @click.option("--explain", is_flag=True, help="Show the offset and the guard of each access.")
 @click.option(
@@ -56,6 +67,7 @@ def check(
     arguments: tuple[str, ...],
     kernel: str | None,
     symbols: tuple[str, ...],
+    constants: tuple[str, ...],
     flags: tuple[list[str], ...],
     device: Any,
     explain: bool,
@@ -72,6 +84,11 @@ def check(
     ,fully_written. With ,box=[32,32] and perhaps ,swizzle_bytes=128 it is a tensor map. A struct
     is bytes:HEX. The exit status is that of validate.
 
+    FILE may also be SPIR-V, or a .cl, .comp or .hlsl file for the local compiler. The grid then
+    counts work groups, local[256] is that many bytes of local memory, and image[640,480] is an
+    image. A shader's arguments have the name of a variable, a block or a member, as in size.x=10,
+    or a set and a binding, as in 0.1=f32[100]. After a buffer may come ,bound_bytes=256.
+
     With --for, whole numbers may be arithmetic on its sizes, as in --grid '(n+255)/256' and
     'x=f32[n]'. A fault is reported at its smallest sizes.
 
@@ -85,7 +102,7 @@ def check(
     }
     words = [word for group in flags for word in group]
     typed = TypedLaunch(
-        run.file, kernel, words, device, arguments, symbols, non_portable_cluster, fields
+        run.file, kernel, words, device, arguments, symbols, constants, non_portable_cluster, fields
     )
     if ranges:
         _check_sizes(run, gate, typed, read_sizes(ranges), sweep_options, explain)

@@ -1,6 +1,7 @@
 """The arguments of a launch as people type them, such as `in=f32[37,100]` and `width=100`."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -10,13 +11,14 @@ from kmeta.cli.sizes import Numbers
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 from kmeta.core.text import quoted
 
-_NAMED = re.compile(r"([A-Za-z_][\w.]*)\s*=(.*)", re.DOTALL)
+_NAMED = re.compile(r"((?:[A-Za-z_]|\d+\.\d)(?:[\w.]|\[\d+\])*)\s*=(.*)", re.DOTALL)
 _ARRAY = re.compile(r"([<|]?[\w.]+)\s*(\[[^]]*\])(.*)", re.DOTALL)
 _OPTION = re.compile(r"\s*,\s*([\w-]+)(?:\s*=\s*(\[[^]]*\]|(?:\([^()]*\)|[^,])*+))?\s*")
 _WORDS = {"true": True, "false": False, "inf": "inf", "-inf": "-inf", "nan": "nan"}
 _FLOAT = re.compile(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?")
 _OPTIONS = (
-    "strides, offset, pointer_offset, values, value_range, fully_written, box and swizzle_bytes"
+    "strides, offset, pointer_offset, bound_bytes, values, value_range, fully_written, box and "
+    "swizzle_bytes"
 )
 
 
@@ -33,6 +35,19 @@ def launch_symbol(text: str) -> dict[str, Any]:
     return {"name": name.strip(), "bytes": digits}
 
 
+def launch_constants(texts: Iterable[str], numbers: Numbers) -> dict[str, Any]:
+    constants: dict[str, Any] = {}
+    for text in texts:
+        name, _, given = map(str.strip, text.partition("="))
+        if not (name and given) or (value := _fields(given, numbers).get("value")) is None:
+            cause = f"{quoted(text)} should be a name or an id and a number, as TILE=16 or 0=16"
+            raise click.BadParameter(cause, param_hint="--constant")
+        if name in constants:
+            raise click.BadParameter(f"{quoted(name)} is given twice", param_hint="--constant")
+        constants[name] = value
+    return constants
+
+
 def _fields(text: str, numbers: Numbers) -> dict[str, Any]:
     array = _ARRAY.fullmatch(text)
     has_options = array is not None and array[3].lstrip().startswith(",")
@@ -41,6 +56,10 @@ def _fields(text: str, numbers: Numbers) -> dict[str, Any]:
         if not isinstance(data, dict):
             raise click.BadParameter(f"{quoted(text)} should be a document or an argument")
         return {"doc": data} if "kind" in data else data
+    if array and array[1].lower() == "local":
+        return {"doc": _local(numbers.integers(array[2]), array[3])}
+    if array and array[1].lower() == "image":
+        return {"doc": _image(numbers.integers(array[2]), array[3])}
     if array:
         return _array(array[1], numbers.integers(array[2]), array[3], numbers)
     if text.lower().startswith("bytes:"):
@@ -52,6 +71,19 @@ def _fields(text: str, numbers: Numbers) -> dict[str, Any]:
     if numbers.is_integer(text):
         return {"value": numbers.integer(text)}
     raise click.BadParameter(f"{quoted(text)} is no number, and no array such as f32[37,100]")
+
+
+def _local(sizes: list[int], options: str) -> dict[str, Any]:
+    if len(sizes) != 1 or options.strip():
+        raise click.BadParameter("local memory has one size in bytes and no options, as local[256]")
+    return {"kind": "local_accessor", "element_size": 1, "range": sizes}
+
+
+def _image(extents: list[int], options: str) -> dict[str, Any]:
+    """Its format decides no access, as the code counts in texels."""
+    if options.strip():
+        raise click.BadParameter("an image takes no options; give an image_accessor as JSON")
+    return {"kind": "image_accessor", "range": extents, "format": "r8g8b8a8_unorm"}
 
 
 def _array(dtype: str, shape: list[int], options: str, numbers: Numbers) -> dict[str, Any]:
@@ -67,7 +99,7 @@ def _array(dtype: str, shape: list[int], options: str, numbers: Numbers) -> dict
                 doc[name] = numbers.integers(value)
             case "offset":
                 doc["byte_offset"] = numbers.integer(value) * BYTES_BY_DTYPE[doc["dtype"]]
-            case "pointer_offset":
+            case "pointer_offset" | "bound_bytes":
                 fields[name] = numbers.integer(value)
             case "values" if value.strip().lower().endswith(".json"):
                 fields[name] = values.read_json(value.strip(), MAX_DOCUMENT_BODY_BYTES)

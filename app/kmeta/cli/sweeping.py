@@ -38,9 +38,9 @@ def swept(
         # Such as a division by zero, or a grid below zero.
         except KmetaError as refusal:
             return Trial(sizes, passed_over=PassedOver("refused", str(refusal), refusal.path))
-        if not bare.makes_sense:
+        if not bare.launch.makes_sense:
             return Trial(sizes, passed_over=PassedOver("refused", "an extent is below zero"))
-        trial = Trial(sizes, passed_over=too_large(needed_bytes_of([bare]), device_bytes))
+        trial = Trial(sizes, passed_over=too_large(needed_bytes_of([bare.launch]), device_bytes))
         for launch in [] if trial.passed_over else typed.with_code(bare):
             result = gate.verdict(launch, typed.file, device=typed.given_device)
             trial.judged.append(Judged(launch, result, gate.fails(result), gate.ignored))

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import click
 
 from kmeta.cli.files import STANDARD_STREAM, read_limited
-from kmeta.cli.launch_arguments import launch_argument, launch_symbol
+from kmeta.cli.launch_arguments import launch_argument, launch_constants, launch_symbol
 from kmeta.cli.sizes import Numbers
 from kmeta.core.limits import MAX_DOCUMENT_BODY_BYTES
 
@@ -20,7 +20,15 @@ if TYPE_CHECKING:
     from kmeta.kinds.devices import Device
     from kmeta.kinds.launch.model import Launch
 
-_EXTENTS = ("grid", "block", "cluster")
+_EXTENTS = ("grid", "block", "cluster", "global_offset")
+
+
+class Bare(NamedTuple):
+    """A launch with no code, so that a typing mistake costs no wait for a compiler."""
+
+    launch: Launch
+    # As they were typed, since only a shader's code can give them their bindings.
+    arguments: list[dict[str, Any]]
 
 
 @dataclass
@@ -32,6 +40,7 @@ class TypedLaunch:
     given_device: Any
     arguments: Sequence[str]
     symbols: Sequence[str]
+    constants: Sequence[str]
     non_portable_cluster: bool
     # The text of each option that holds numbers, by its field.
     numeric_options: Mapping[str, str | None]
@@ -57,18 +66,32 @@ class TypedLaunch:
             "kind": "launch",
             "arguments": [launch_argument(text, numbers) for text in self.arguments],
             "symbols": list(map(launch_symbol, self.symbols)) or None,
+            "specialization": launch_constants(self.constants, numbers) or None,
             "non_portable_cluster": self.non_portable_cluster,
         }
 
-    def bare(self, numbers: Numbers) -> Launch:
-        """With no code, so that a typing mistake costs no wait for a compiler."""
+    def bare(self, numbers: Numbers) -> Bare:
         from kmeta.operations.validation import ValidateRequest
 
-        return cast("Launch", ValidateRequest.from_data({"doc": self.fields(numbers)}).doc)
+        fields = self.fields(numbers)
+        unbound = [
+            given if "binding" in given else given | {"bound_bytes": None}
+            for given in fields["arguments"]
+        ]
+        request = ValidateRequest.from_data({"doc": fields | {"arguments": unbound}})
+        return Bare(cast("Launch", request.doc), fields["arguments"])
 
-    def with_code(self, bare: Launch) -> list[Launch]:
+    def with_code(self, bare: Bare) -> list[Launch]:
         """One for each piece of code that it may run."""
-        return [bare.model_copy(update=code) for code in self._loaded.candidates]
+        launches = [bare.launch.model_copy(update=code) for code in self._loaded.candidates]
+        if launches[0].binary is not None:
+            from kmeta.checking.shader_names import placed_arguments
+
+            arguments = placed_arguments(launches[0], bare.arguments)
+            return [launches[0].model_copy(update={"arguments": arguments})]
+        if any("bound_bytes" in given for given in bare.arguments):
+            raise click.BadParameter("bound_bytes is for a shader's buffers")
+        return launches
 
     @cached_property
     def _loaded(self) -> LoadedCode:

@@ -37,7 +37,8 @@ def sweep(
 ) -> SweepReport:
     """Call `function(**sizes)` with values from each range or list, and prove what it launches.
 
-    That is its Triton launches, its calls of `kmeta.cuda.check`, and each `Launch` that it returns.
+    That is its Triton launches, its calls of `kmeta.cuda.check` and `kmeta.spirv.check`, and each
+    `Launch` that it returns.
     No kernel runs. With more combinations than `trials`, this is a search and no proof. Sizes that
     the function refuses, or whose arrays pass `memory_bytes`, are passed over. That is by default
     the device's memory, or 80 GiB. The other options are those of `kmeta.triton.Checker`.
