@@ -54,7 +54,7 @@ class CodeLoader:
         suffix = "" if path is None else path.suffix.lower()
         is_cuda = suffix in _CUDA_SUFFIXES
         if code_format == "spirv" or (code_format is None and suffix == ".spv"):
-            self._check_no_flags()
+            self._check_no_flags("a compiler")
             return LoadedCode([{"binary": bytes(piece.data), "name": self.kernel}], [])
         if self.only_spirv and (code_format is not None or is_cuda):
             raise malformed("this is not SPIR-V, OpenCL C or a shader; for CUDA use kmeta.cuda")
@@ -98,9 +98,9 @@ class CodeLoader:
         candidates = [_fields(kernel.code, kernel.name, kernel.compiled) for kernel in found]
         return LoadedCode(candidates, [*notes])
 
-    def _check_no_flags(self) -> None:
+    def _check_no_flags(self, compiler: str = "nvcc") -> None:
         if self.flags:
-            raise malformed("flags are for nvcc, and this code is compiled already")
+            raise malformed(f"flags are for {compiler}, and this code is compiled already")
 
 
 def _fields(code: str, name: str | None, compiled: CompiledKernel | None = None) -> dict[str, Any]:

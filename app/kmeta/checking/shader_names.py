@@ -2,7 +2,7 @@
 
 A buffer or an image gains its set and binding. The members of each uniform block, and of the push
 constants, are gathered into one argument's fields. To learn whether a member that was left out
-matters, the launch is traced without it.
+matters, the launch is traced with empty blocks, so that each read of one is an access.
 """
 
 import re
@@ -35,6 +35,11 @@ class _Member(NamedTuple):
     name: str
     offset: int
     size_bytes: int
+
+    @property
+    def label(self) -> str:
+        """In a stripped module its name is only its place in the block."""
+        return f"{_number_of(self.slot)}.{self.name}" if self.name[0].isdigit() else self.name
 
 
 def spirv_of(launch: Launch) -> "SpirvCode":
@@ -162,12 +167,7 @@ class _Names:
 
     def _plain_names(self) -> list[str]:
         wholes = [resource.name for resource in self._resources if resource.binding is not None]
-        return wholes + [
-            member.name
-            if member.name.partition(".")[0].partition("[")[0].isidentifier()
-            else f"{_number_of(member.slot)}.{member.name}"
-            for member in self.members
-        ]
+        return wholes + [member.label for member in self.members]
 
     def _known(self) -> str:
         return clipped(listed(self._plain_names()), _LIST_CHARS)
@@ -177,7 +177,8 @@ def _check_none_is_read(
     launch: Launch, placed: list[Given], blocks: dict[_Slot, Given], missing: Sequence[_Member]
 ) -> None:
     """A read at an index that varies is left to the verdict, for which the member is unknown."""
-    trace = trace_of(launch.model_copy(update={"arguments": [*placed, *blocks.values()]}))
+    empty: list[Given] = [block | {"fields": []} for block in blocks.values()]
+    trace = trace_of(launch.model_copy(update={"arguments": [*placed, *empty]}))
     slots = {f"/arguments/{place}": slot for place, slot in enumerate(blocks, len(placed))}
     reads = {
         (slots[step.region.path], step.offset.constant, step.size_bytes.constant)
@@ -185,7 +186,7 @@ def _check_none_is_read(
         if step.region.path in slots and not step.offset.parts and step.guard is not FALSE
     }
     needed = [
-        member.name if not member.name[0].isdigit() else f"{_number_of(member.slot)}.{member.name}"
+        member.label
         for member in missing
         if any(
             slot == member.slot and start <= member.offset < start + size_bytes
