@@ -239,6 +239,7 @@ def test_a_stripped_module_goes_by_numbers(tmp_path):
         ("n=100", "nn=100", "no variable, block or member 'nn'; did you mean 'n'?"),
         ("n=100", "", "the shader reads 'n', and no argument gives that"),
         ("a=2", "", "the shader reads 'a', and no argument gives that"),
+        ("n=100", "n=1.5", "takes a whole number"),
         ("a=2", "a=2 push.a=3", "'a' is given twice"),
         ("a=2", "push=bytes:00", "not both"),
         ("x=", "", "go by name"),

@@ -7,6 +7,7 @@ matters, the launch is traced with empty blocks, so that each read of one is an 
 
 import re
 from collections.abc import Iterator, Sequence
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from kmeta.core.errors import KmetaError, malformed
@@ -35,6 +36,7 @@ class _Member(NamedTuple):
     name: str
     offset: int
     size_bytes: int
+    is_float: bool
 
     @property
     def label(self) -> str:
@@ -85,7 +87,8 @@ class _Names:
             if resource.kind in ("uniform_buffer", "push_constants") and not resource.is_array:
                 self.blocks.setdefault(resource.binding, resource.name)
                 for name, leaf in code.members_of(resource).items():
-                    member = _Member(resource.binding, name, leaf.offset, leaf.size_bytes)
+                    is_float = leaf.kind == "float"
+                    member = _Member(resource.binding, name, leaf.offset, leaf.size_bytes, is_float)
                     self.members.append(member)
                     for spelling in {name, *(f"{own}.{name}" for own in _names_of(resource))}:
                         self._spellings.setdefault(spelling, []).append(member)
@@ -134,6 +137,8 @@ class _Names:
             if others:
                 choices = listed(f"{self.blocks[own.slot]}.{own.name}" for own in (member, *others))
                 raise _refusal(f"{quoted(part['name'])} fits several members: {choices}")
+            if _is_float(number := part.get("value")) and not member.is_float:
+                raise _refusal(f"{quoted(part['name'])} takes a whole number, and not {number}")
             yield member, part
 
     def _spelt_from(self, name: str) -> Iterator[str]:
@@ -213,6 +218,11 @@ def _slot_of(given: Given) -> _Slot:
 
 def _binding_fields(slot: _Slot) -> Given:
     return {} if slot is None else {"set": slot[0], "binding": slot[1]}
+
+
+def _is_float(value: object) -> bool:
+    """Text is "inf" or "nan"."""
+    return isinstance(value, Real | str) and not isinstance(value, Integral)
 
 
 def _is_struct(given: Given) -> bool:

@@ -72,7 +72,9 @@ def compiled_shader(
             own += ["--target-env", "vulkan1.2", *([] if is_hlsl else ["-R"])]
     elif glslc := shutil.which("glslc"):
         own = [glslc, *_GLSLC_FLAGS]
-        own += ["-x", "hlsl", f"-fentry-point={entry or 'main'}"] if is_hlsl else []
+        if is_hlsl:
+            # Its optimiser refuses the buffers that it makes of HLSL for any later Vulkan.
+            own += ["-x", "hlsl", f"-fentry-point={entry or 'main'}", "--target-env=vulkan1.1"]
     else:
         raise _missing("a shader's source needs glslang or glslc", "glslang-tools")
     with _building(text, path, ".hlsl" if is_hlsl else ".comp") as build:
@@ -148,7 +150,10 @@ class _Build(NamedTuple):
     def _short(self, text: str) -> str:
         if text.endswith(self.copy.name):
             text = self.name
-        is_path = text.startswith("/") and not text.startswith("//") and "\n" not in text
+        elif "\n" in text:
+            # Full debug information holds the source.
+            return ""
+        is_path = text.startswith("/") and not text.startswith("//")
         return short_path(os.path.normpath(text)) if is_path else text
 
 
