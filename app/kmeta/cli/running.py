@@ -3,6 +3,7 @@
 import json
 import math
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -20,7 +21,12 @@ def _seconds(_: click.Context, option: click.Parameter, given: float | None) -> 
 
 @operation_command(source="none", is_local=True)
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
-@click.option("--device", default="h100", show_default=True, help="The GPU that CUDA is told of.")
+@click.option("--device", help="The GPU whose limits hold. For CUDA, h100 by default.")
+@click.option(
+    "--api",
+    type=click.Choice(["cuda", "opencl"]),
+    help="Record only this one. By default, what the program is linked with, or else both.",
+)
 @click.option(
     "--timeout",
     type=float,
@@ -46,7 +52,8 @@ def run(
     invocation: Invocation,
     gate: Gate,
     command: tuple[str, ...],
-    device: str,
+    device: str | None,
+    api: Literal["cuda", "opencl"] | None,
     timeout: float | None,
     max_launches: int,
     save: Path | None,
@@ -54,8 +61,9 @@ def run(
     """Run an unchanged program with no GPU, and prove each launch.
 
     Build a CUDA program with nvcc -cudart shared -lineinfo -g. Its kernels are skipped, so its own
-    results mean nothing. Its output goes to standard error. COMMAND may start other programs, as
-    ctest does. The exit status is that of validate.
+    results mean nothing. An OpenCL or SYCL program runs on its own platform, and is only watched.
+    The output goes to standard error. COMMAND may start other programs, as ctest does. The exit
+    status is that of validate.
 
     \b
     Example:
@@ -69,6 +77,7 @@ def run(
         timeout_seconds=timeout,
         most_launches=max_launches,
         save_folder=save,
+        api=api,
     )
     for launch, result in report.judged:
         gate.note(launch, result)

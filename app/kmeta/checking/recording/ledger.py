@@ -14,6 +14,9 @@ from kmeta.kinds.launch.model import Launch
 
 PointerState = Literal["live", "freed", "host", "null"]
 
+# So many bytes of contents cost as much as one more launch, towards a kernel's limit.
+BYTES_PER_LAUNCH = 1 << 18
+
 
 class Provenance(NamedTuple):
     """Where the memory behind a pointer came from."""
@@ -76,6 +79,9 @@ class Ledger:
     def __init__(self, prover: Prover, most_launches: int) -> None:
         """`most_launches` are proved of each kernel."""
         self.prover, self.most_launches = prover, most_launches
+        self.past_the_cap = (
+            f"the kernel has more than {most_launches} distinct ones; raise --max-launches"
+        )
         self.entries: dict[Hashable, Entry] = {}
         self.call_faults: dict[Hashable, CallFault] = {}
         # In order, each once.

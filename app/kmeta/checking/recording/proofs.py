@@ -17,6 +17,8 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.operations.calls import LocalCalls
 from kmeta.operations.validation import ValidateResult
 
+CUDA_DEVICE = "h100"
+
 _MOST_WORKERS = 16
 # Each launch that waits holds its arrays' contents.
 _WAITING_PER_WORKER = 8
@@ -35,6 +37,13 @@ class Proof:
             return refusal
         except BrokenExecutor:
             return KmetaError("unavailable", "the process that was proving it has been killed")
+
+    def is_decided(self) -> bool:
+        """Waits for it, and says whether it leaves nothing open that contents could decide."""
+        if isinstance(outcome := self.outcome(), KmetaError):
+            return True
+        verdicts = [check.verdict for name, check in outcome.checks or () if name != "limits"]
+        return "not_proved" not in [*verdicts, *(finding.code for finding in outcome.findings)]
 
 
 class Prover:
@@ -97,7 +106,9 @@ def _detach() -> None:
 
 
 def validated(launch: Launch, options: Mapping[str, Any]) -> ValidateResult:
-    return LocalCalls().validate(launch, **options)
+    """With no device, CUDA is told of one all the same. OpenCL has its own."""
+    device = options["device"] or (None if launch.binary else CUDA_DEVICE)
+    return LocalCalls().validate(launch, **{**options, "device": device})
 
 
 def _lighten(proof: Proof) -> None:

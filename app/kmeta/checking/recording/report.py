@@ -69,11 +69,6 @@ class RunReport:
         if self.ending.cause is not None:
             message = "the program was stopped, so its later launches were not seen"
             ledger.fault("not_proved", message, ())
-        if not ledger.entries and not ledger.refusals:
-            ledger.refusals[
-                "the program made no launch, so nothing was proved; see that it reaches one with "
-                "these arguments, and that it is built with -cudart shared"
-            ] = None
 
     @property
     def valid(self) -> bool:

@@ -14,6 +14,8 @@ from kmeta.trace.steps import Place
 _FUNCTION_AND_LINE = re.compile(r"^(.*)\n(.*):(\d+)\b.*$", re.MULTILINE)
 # Headers, and the launching code that nvcc generates.
 _NOT_OWN_SOURCE = re.compile(r"\?\?$|.*(/include/|tmpxft_|\.stub\.c$)")
+# Its own lines say nothing of the script that it runs.
+_INTERPRETER = re.compile(r"(lib)?python3")
 _SYSTEM_FOLDERS = ("/lib", "/usr/lib")
 
 
@@ -41,6 +43,8 @@ def callers_in(stack: Stack) -> Stack:
 def host_place(stack: Stack, kernel: str | None = None) -> Place | None:
     """None with no debug information. A kernel's host function is passed over, by its name."""
     for frame in callers_in(stack):
+        if _INTERPRETER.match(os.path.basename(frame.path)):
+            return None
         for function, file, line in _inlined_calls(frame):
             is_stub = "__device_stub" in function or bare_name(function) == kernel
             if line and not is_stub and not _NOT_OWN_SOURCE.match(file):

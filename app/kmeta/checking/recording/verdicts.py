@@ -11,7 +11,7 @@ from typing import Any
 
 from kmeta.analysis.launches.verdicts import Checks
 from kmeta.checking.comments import judged_with_comments
-from kmeta.checking.recording.ledger import CallFault, Provenance, ReadBack, Recorded, run_finding
+from kmeta.checking.recording.ledger import CallFault, ReadBack, Recorded, run_finding
 from kmeta.checking.recording.proofs import validated
 from kmeta.checking.recording.stacks import Stack, host_place
 from kmeta.core.findings import Finding, leaves_proof_open
@@ -24,6 +24,10 @@ from kmeta.operations.validation import ValidateResult, passes
 _POINTER_FAULTS = ("use_after_free", "host_pointer")
 # Advice for the writer of a document, which a program cannot follow.
 _GIVE_CONTENTS = re.compile(r"; give (the bytes of .* in symbols|.* values or a value_range)")
+_WHEN_READ = (
+    "; contents are read only if they are integers, are not too large, the launch does not write "
+    "them, and no user event is open"
+)
 _WHEN_KNOWN = (
     "; contents are known only if they fill their allocation, are not too large, and are not "
     "made up"
@@ -77,8 +81,7 @@ def _in_the_program(recorded: Recorded, result: ValidateResult) -> ValidateResul
         unchecked = {"verdict": "not_checked", "reason": "the launch is refused"}
         findings, checks = refusals, dict.fromkeys(checks, unchecked) | {"limits": checks["limits"]}
     findings = [
-        _placed(_with_provenance(finding, recorded.provenances), recorded.stack, kernel)
-        for finding in findings
+        _placed(_with_provenance(finding, recorded), recorded.stack, kernel) for finding in findings
     ]
     errors = [finding.code for finding in findings if finding.severity == "error"]
     if recorded.read_back is not None:
@@ -94,12 +97,13 @@ def _in_the_program(recorded: Recorded, result: ValidateResult) -> ValidateResul
     return result.model_copy(update={"findings": findings, "checks": Checks.from_data(checks)})
 
 
-def _with_provenance(finding: Finding, provenances: Mapping[str, Provenance]) -> Finding:
+def _with_provenance(finding: Finding, recorded: Recorded) -> Finding:
     if finding.code == "not_proved":
-        message = _GIVE_CONTENTS.sub(_WHEN_KNOWN, finding.message)
+        advice = _WHEN_READ if recorded.proof.launch.binary else _WHEN_KNOWN
+        message = _GIVE_CONTENTS.sub(advice, finding.message)
         return finding.model_copy(update={"message": message})
     witness = dict(finding.witness or {})
-    provenance = provenances.get(witness.get("argument", ""))
+    provenance = recorded.provenances.get(witness.get("argument", ""))
     if provenance is None or finding.code != "out_of_bounds":
         return finding
     state, size_bytes, allocated_at, freed_at = provenance

@@ -6,18 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kmeta.checking.recording.arrays import ALLOCATION, BYTES, array_doc, item_bytes, stated_values
 from kmeta.checking.recording.contents import Contents
 from kmeta.checking.recording.cuda.code import POINTER_BYTES, Parameter
 from kmeta.checking.recording.cuda.shapes import Holder, Shape, Target, Words
-from kmeta.core.limits import MAX_ARGUMENTS, MAX_TABLE_VALUES, MAX_VARIABLE_BYTES
+from kmeta.core.limits import MAX_ARGUMENTS, MAX_VARIABLE_BYTES
 from kmeta.kinds.launch.model import Launch
 from kmeta.trace.steps import Items
 
-_ALLOCATION = "allocation "
-# Any address will do for memory that is gone. It says that the pointer is not null.
-_SOME_ADDRESS = 1 << 40
 _FLOAT_FORMATS = {4: "<f", 8: "<d"}
-BYTES = Items(1, is_float=False)
 
 
 class Facts(NamedTuple):
@@ -52,15 +49,7 @@ def launch_of(shape: Shape, facts: Facts, arguments: bytes) -> Launch:
 def array_numbers(launch: Launch) -> dict[str, int]:
     """By the name that findings have for each array."""
     names = ((name, getattr(part.doc, "allocation", None)) for name, _, part in launch.parts())
-    return {name: int(label.removeprefix(_ALLOCATION)) for name, label in names if label}
-
-
-def item_bytes(target: Target, items: Items) -> int:
-    """The items' own size, unless that does not divide the allocation."""
-    size_bytes = min(items.size_bytes, POINTER_BYTES)
-    while target.size_bytes % size_bytes or target.misalignment_bytes % size_bytes:
-        size_bytes //= 2
-    return size_bytes
+    return {name: int(label.removeprefix(ALLOCATION)) for name, label in names if label}
 
 
 class _Maker:
@@ -100,7 +89,8 @@ class _Maker:
 
     def part(self, target: Target) -> dict[str, Any]:
         items = self._facts.items.get(target.array, BYTES)
-        size_bytes, contents = item_bytes(target, items), self._facts.contents.get(target.array)
+        size_bytes = item_bytes(items, target.size_bytes, target.misalignment_bytes)
+        contents = self._facts.contents.get(target.array)
         is_float = items.is_float and size_bytes == items.size_bytes > 2 and contents is None
         # Narrow integers are mostly unsigned. Either way, a load gets the same bits.
         dtype = f"{'float' if is_float else 'int' if size_bytes > 2 else 'uint'}{8 * size_bytes}"
@@ -108,26 +98,10 @@ class _Maker:
         if contents is None or target.state != "live":
             return part
         if target.array not in self._values:
-            self._values[target.array] = _values(contents, dtype, items)
+            self._values[target.array] = stated_values(contents.to_bytes(), dtype, items)
         return part | self._values[target.array]
 
 
 def _doc(target: Target, dtype: str, size_bytes: int) -> dict[str, Any]:
-    is_live = target.state == "live"
-    return {
-        "kind": "array",
-        "shape": [target.size_bytes // size_bytes if is_live else 0],
-        "dtype": dtype,
-        "byte_offset": target.misalignment_bytes,
-        "allocation": f"{_ALLOCATION}{target.array}",
-        "address": None
-        if is_live or target.state == "null"
-        else _SOME_ADDRESS * (target.array + 1),
-    }
-
-
-def _values(contents: Contents, dtype: str, items: Items) -> dict[str, Any]:
-    numbers = np.frombuffer(contents.to_bytes(), dtype)
-    if len(numbers) <= MAX_TABLE_VALUES:
-        return {"values": numbers.tolist()}
-    return {} if items.is_float else {"value_range": [int(numbers.min()), int(numbers.max())]}
+    count = target.size_bytes // size_bytes
+    return array_doc(target.array, target.state, count, dtype, target.misalignment_bytes)

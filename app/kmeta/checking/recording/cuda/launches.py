@@ -32,7 +32,7 @@ from kmeta.checking.recording.cuda.shapes import (
 )
 from kmeta.checking.recording.cuda.state import ProcessState
 from kmeta.checking.recording.cuda.statuses import CallError, Status
-from kmeta.checking.recording.ledger import Entry, Recorded
+from kmeta.checking.recording.ledger import BYTES_PER_LAUNCH, Entry, Recorded
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MAX_ARGUMENTS, MAX_POINTERS
 from kmeta.core.text import counted, quoted
@@ -41,8 +41,6 @@ from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.rules import limits_of
 
 _MOST_REMEMBERED = 1_024
-# So many bytes of contents cost as much as one more launch, towards a kernel's limit.
-_BYTES_PER_LAUNCH = 1 << 18
 
 
 @dataclass
@@ -150,9 +148,7 @@ class Launches:
         if state.read_back is not None:
             self._ledger.launches_after[state.read_back] += 1
         if plan is None or recorded is None:
-            most = self._ledger.most_launches
-            reason = f"the kernel has more than {most} distinct ones; raise --max-launches"
-            self._ledger.count_unproved(code, code.name, reason)
+            self._ledger.count_unproved(code, code.name, self._ledger.past_the_cap)
         else:
             self._entry(bound, plan).count(recorded, state.read_back)
         return plan, effects
@@ -194,14 +190,14 @@ class Launches:
             plan.blind = self._record(plan, {}, effects, call)
         if plan.is_settled or not any(map(effects.may_be_known, plan.wanted)):
             return plan.blind
-        plan.is_settled = _is_decided(plan.blind)
+        plan.is_settled = plan.blind.proof.is_decided()
         known = {} if plan.is_settled else effects.known_among(plan.wanted)
         if not known:
             return plan.blind
         digests = tuple(known[holder].digest if holder in known else None for holder in plan.wanted)
         if digests not in plan.informed:
             size_bytes = sum(contents.size_bytes for contents in known.values())
-            if not self._takes(plan.shape.code, 1 + size_bytes // _BYTES_PER_LAUNCH):
+            if not self._takes(plan.shape.code, 1 + size_bytes // BYTES_PER_LAUNCH):
                 return None
             plan.informed[digests] = self._record(plan, known, effects, call)
         return plan.informed[digests]
@@ -237,15 +233,6 @@ def _tables(plan: Plan, effects: Effects, binding: Binding) -> Iterator[tuple[Ho
             words = binding.table(contents)
             if 0 < len(words.pointers) <= (MAX_POINTERS if is_array else MAX_ARGUMENTS):
                 yield holder, words
-
-
-def _is_decided(recorded: Recorded) -> bool:
-    """Waits for its proof. No contents bear on the limits."""
-    outcome = recorded.proof.outcome()
-    checks = () if isinstance(outcome, KmetaError) else outcome.checks or ()
-    is_open = any(check.verdict == "not_proved" for name, check in checks if name != "limits")
-    findings = () if isinstance(outcome, KmetaError) else outcome.findings
-    return not is_open and all(finding.code != "not_proved" for finding in findings)
 
 
 @lru_cache(maxsize=_MOST_REMEMBERED)

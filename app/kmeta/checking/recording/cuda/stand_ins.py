@@ -14,9 +14,8 @@ from pathlib import Path
 from kmeta.checking.recording.building import NATIVE, cached, compiler_output, link_library
 from kmeta.checking.recording.cuda import stubs
 from kmeta.checking.recording.cuda.toolkit import RUNTIME_HEADER, include_folder
+from kmeta.checking.recording.linking import Linkage, prepended
 from kmeta.core.errors import KmetaError
-from kmeta.readers.elf import Elf
-from kmeta.readers.paths import mapped
 
 STATIC_CURE = (
     "build it with nvcc -cudart shared, or configure CMake with -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared"
@@ -51,15 +50,8 @@ def with_stand_ins(environment: Mapping[str, str], program: Path) -> dict[str, s
         "LD_PRELOAD": [library.name for library in libraries],
         "LD_LIBRARY_PATH": list(dict.fromkeys(str(library.parent) for library in libraries)),
     }
-    return {
-        **environment,
-        **{
-            name: ":".join(filter(None, [*items, environment.get(name)]))
-            for name, items in lists.items()
-        },
-        # Its pools hide overruns.
-        "PYTORCH_NO_CUDA_MEMORY_CACHING": "1",
-    }
+    # PyTorch's pools hide overruns.
+    return prepended(environment, lists) | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
 
 
 def other_release(library: str) -> str:
@@ -71,12 +63,8 @@ def other_release(library: str) -> str:
 
 def _needed_by(program: Path, major: int) -> list[Path]:
     """The libraries that the loader finds for it."""
-    if not os.access(program, os.R_OK) or not (piece := mapped(program)).starts_with(b"\x7fELF"):
-        return []
-    elf = Elf(piece)
-    imported = elf.by_name.get(".dynstr")
-    names = bytes(elf.content(imported, "dynstr").data) if imported else b""
-    if ".nvFatBinSegment" in elf.by_name and b"__cudaRegisterFatBinary" not in names:
+    names, has_kernels = Linkage.of(program)
+    if has_kernels and b"__cudaRegisterFatBinary" not in names:
         detail = f"{program} has CUDA's runtime linked in, where kmeta cannot stand in for it"
         raise KmetaError("unsupported", f"{detail}; {STATIC_CURE}")
     if (found := re.search(rb"libcudart\.so\.(\d+)", names)) and int(found[1]) != major:

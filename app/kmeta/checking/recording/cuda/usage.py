@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from kmeta.checking.recording.arrays import BYTES
 from kmeta.checking.recording.contents import MadeUp
-from kmeta.checking.recording.cuda.documents import BYTES, array_numbers
+from kmeta.checking.recording.cuda.documents import array_numbers
 from kmeta.checking.recording.cuda.shapes import Holder
 from kmeta.core.budget import OutOfWorkError, ProcessorBudget, WorkLimit
 from kmeta.core.errors import KmetaError

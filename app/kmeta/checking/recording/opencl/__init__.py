@@ -1,0 +1,1 @@
+"""Watching an OpenCL program, which runs on its own platform."""
