@@ -51,7 +51,7 @@ def memory():
     [counting] = kernels("counting", "global int *y", "atomic_inc(y);")
     counting(queue, [64], None, words(1))
 
-    null_ok, null_bad = kernels("null_ok null_bad", "global float *y, int n", f"if (y && n) y[{I}] = 1; if (n == 2) y[0] = 1;")
+    null_ok, null_bad = kernels("null_ok null_bad", "global float *y, int n", f"if (y || n == 2) y[{I}] = 1;")
     null_ok(queue, [8], [8], None, np.int32(1))
     # It is never run, as it would crash.
     null_bad(queue, [1], [1], None, np.int32(2), wait_for=[never := cl.UserEvent(context)])

@@ -44,10 +44,12 @@ def linked(parts: Sequence[bytes]) -> bytes:
     if not (linker := shutil.which("spirv-link")):
         detail = "a program of several parts needs spirv-link; install spirv-tools"
         raise KmetaError("unavailable", detail)
+    # The linker wants one version, and each part states the oldest that it can do with.
+    newest = max((part[4:8] for part in parts), key=lambda word: word[::-1])
     with tempfile.TemporaryDirectory(prefix="kmeta-") as scratch:
         paths = [Path(scratch, f"{place}.spv") for place in range(len(parts))]
         for path, part in zip(paths, parts, strict=True):
-            path.write_bytes(part)
+            path.write_bytes(part[:4] + newest + part[8:])
         output = Path(scratch, "linked.spv")
         partial = "--create-library", "--allow-partial-linkage"
         command: list[str | Path] = [linker, *partial, *paths, "-o", output]

@@ -27,6 +27,8 @@ class Facts(NamedTuple):
     values: Mapping[int, bytes]
     # By the number of each array.
     contents: Mapping[int, bytes]
+    # Null pointers are then empty arrays, so that a finding can name them. Else they are 0.
+    may_follow_null: bool = False
 
 
 def launch_of(shape: Shape, facts: Facts) -> Launch:
@@ -85,6 +87,8 @@ def _value(
 def _part(target: Target | int, items: Items, facts: Facts) -> dict[str, Any]:
     if isinstance(target, int):
         return {"value": target}
+    if target.state == "null" and not facts.may_follow_null:
+        return {"value": 0}
     if target.extents and target.state == "live":
         order, channel = _FORMATS.get(target.size_bytes, _FORMATS[1])
         image = {"range": target.extents, "channel_order": order, "channel_type": channel}

@@ -30,10 +30,9 @@ from kmeta.core.errors import KmetaError
 from kmeta.core.limits import MAX_KEPT_ALLOCATION_BYTES
 from kmeta.core.symbols import bare_name
 from kmeta.core.text import quoted
-from kmeta.kinds.launch.tracing import usage_of
+from kmeta.kinds.launch.tracing import Usage, usage_of
 
 _WANTED = struct.Struct("=3Q")
-_NO_FACTS = Facts({}, {})
 _ERRORS = {
     5: "CL_OUT_OF_RESOURCES",
     48: "CL_INVALID_KERNEL",
@@ -52,6 +51,7 @@ class _Plan:
 
     entry: Entry
     blind: Recorded
+    facts: Facts
     # The numbers of the arrays whose contents may decide it, once that has been asked.
     wanted: list[int] | None = None
     informed: dict[bytes, Recorded] = field(default_factory=dict)
@@ -191,10 +191,11 @@ class Launches:
         if (plan := self._known.plans.get(shape := made.shape)) is None:
             if not self._has_room(shape.code):
                 raise UnmodelledError(self._ledger.past_the_cap)
-            blind, (grid, block, _) = self._record(made, _NO_FACTS), shape.range
+            facts = Facts({}, {}, None in made.arrays and _usage(shape).has_untraced)
+            blind, (grid, block, _) = self._record(made, facts), shape.range
             self._known.proof_counts[shape.code] += 1
             entry = self._ledger.entries[shape] = Entry(shape.code.name, list(grid), list(block))
-            plan = self._known.plans[shape] = _Plan(entry, blind)
+            plan = self._known.plans[shape] = _Plan(entry, blind, facts)
         return plan
 
     def _has_room(self, code: KernelCode) -> bool:
@@ -208,7 +209,8 @@ class Launches:
             size_bytes = sum(map(len, contents.values()))
             self._known.proof_counts[code] += 1 + size_bytes // BYTES_PER_LAUNCH
             try:
-                plan.informed[key] = self._record(made, Facts(made.values, contents))
+                facts = plan.facts._replace(values=made.values, contents=contents)
+                plan.informed[key] = self._record(made, facts)
             except KmetaError:
                 # A document has no room for so much, and the first proof says what is open.
                 plan.informed[key] = plan.blind
@@ -235,6 +237,15 @@ def _has_hidden_bytes(made: _Made) -> bool:
     )
 
 
+def _usage(shape: Shape) -> Usage:
+    """A launch that is refused has none, and its proof says why."""
+    try:
+        with ProcessorBudget():
+            return usage_of(launch_of(shape, Facts({}, {})))
+    except KmetaError:
+        return Usage(set(), set())
+
+
 def _wanted(shape: Shape) -> list[int]:
     """The arrays of integers that the kernel reads, and does not write."""
     arrays = {
@@ -245,9 +256,5 @@ def _wanted(shape: Shape) -> list[int]:
     }
     if not arrays:
         return []
-    try:
-        with ProcessorBudget():
-            usage = usage_of(launch_of(shape, _NO_FACTS))
-    except KmetaError:
-        return []
+    usage = _usage(shape)
     return sorted({arrays[name] for name in usage.read - usage.written if name in arrays})
