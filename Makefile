@@ -115,7 +115,7 @@ test-libraries: $(LIBRARIES)/ready $(VLLM)/ready $(LIGER)/ready
 test-gpu:
 	$(PYTHON) -m pytest tests/gpu
 
-# The C++ that records a program is linted against the headers of the nvcc on the path.
+# The C++ that records a program is linted against OpenCL's headers, and those of the nvcc on the path.
 NATIVE := app/kmeta/checking/recording/native
 NATIVE_SOURCES := $(wildcard $(NATIVE)/*.cpp $(NATIVE)/*/*.cpp)
 NATIVE_HEADERS := $(wildcard $(NATIVE)/*.hpp $(NATIVE)/*/*.hpp)

@@ -51,7 +51,7 @@ def triton_rows() -> Iterator[Row | str]:
     yield bounded(f"{what}, all captured and proved", liger["all"], 60)
 
 
-def _proof_seconds(doc: dict) -> float:
+def proof_seconds(doc: dict) -> float:
     """With the parsing of its kernel, and with the wait for the solver."""
     started = time.perf_counter()
     kmeta.validate(doc)
@@ -71,12 +71,12 @@ def cuda_rows(folder: Path) -> Iterator[Row | str]:
     docs = (
         case["request"]["doc"] for case in CASES if case["name"].startswith(("cuda/", "races/"))
     )
-    times = [_proof_seconds(doc) for doc in docs if "block" in doc]
+    times = [proof_seconds(doc) for doc in docs if "block" in doc]
     yield bounded(
         f"All checks of {len(times)} CUDA launches, the median", statistics.median(times), 0.05
     )
     recorded = [case["request"]["doc"] for case in CASES if case["name"].startswith("cuda/")]
-    slowest = max(map(_proof_seconds, recorded))
+    slowest = max(map(proof_seconds, recorded))
     yield bounded(f"{len(recorded)} recorded CUDA launches, the slowest proof", slowest, 1)
-    times = list(map(_proof_seconds, halide_launches(folder / "halide")))
+    times = list(map(proof_seconds, halide_launches(folder / "halide")))
     yield bounded(f"Halide's {len(times)} launches, the median", statistics.median(times), 0.05)

@@ -21,6 +21,7 @@ from benchmarks.over_http import POINTS, VOLUME, crop_rows, offset_rows
 from benchmarks.paged_attention import paged_rows
 from benchmarks.recording import run_rows
 from benchmarks.scanning import scan_rows
+from benchmarks.spirv import spirv_rows
 from benchmarks.sweeping import sweep_rows
 from benchmarks.tiles import tile_rows
 
@@ -104,6 +105,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
         "paged": partial(paged_rows, folder),
         "sweep": sweep_rows,
         "cuda": partial(cuda_rows, folder),
+        "spirv": partial(spirv_rows, folder),
         "run": partial(run_rows, folder),
         "start": partial(start_rows, folder),
     }

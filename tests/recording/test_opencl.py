@@ -17,15 +17,15 @@ OVERRUN = [("out_of_bounds", "twice", 3)]
 NO_CUDA = {"CUDA_HOME": "/nowhere"}
 
 
-def compiled(tmp_path_factory, compiler, name):
+def compiled(tmp_path_factory, compiler, name, *flags):
     program = tmp_path_factory.mktemp("opencl") / "program"
-    subprocess.run([compiler, "-g", FOLDER / name, "-lOpenCL", "-o", program], check=True)
+    subprocess.run([compiler, "-g", *flags, FOLDER / name, "-lOpenCL", "-o", program], check=True)
     return program
 
 
 @pytest.fixture(scope="module")
 def twice(tmp_path_factory):
-    return compiled(tmp_path_factory, "cc", "twice.c")
+    return compiled(tmp_path_factory, "cc", "twice.c", "-DITEMS=128")
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +65,10 @@ def test_a_named_device_has_its_limits_checked(twice):
 
 def test_parts_are_compiled_and_linked_each_with_its_options(tmp_path_factory):
     program = compiled(tmp_path_factory, "g++", "parts.cpp")
-    assert run(program, 127).report["proved"]
-    assert run(program, 126).errors == [("out_of_bounds", "spread", 3)]
+    # PoCL finds no header in a cache whose path has a space.
+    environment = os.environ | {"POCL_CACHE_DIR": str(program.parent)}
+    assert run(program, 127, env=environment).report["proved"]
+    assert run(program, 126, env=environment).errors == [("out_of_bounds", "spread", 3)]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +84,7 @@ def test_parts_are_compiled_and_linked_each_with_its_options(tmp_path_factory):
         ("null_bad", {"host_pointer"}),
         ("unclamped", {"out_of_bounds"}),
         ("any_group", {"not_proved"}),
+        ("fenced", {"not_proved"}),
         ("short_group", {"launch_refused"}),
         ("gather_ok", set()),
         ("gather_rewritten", {"out_of_bounds"}),

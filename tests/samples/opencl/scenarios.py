@@ -48,6 +48,8 @@ def memory():
     local_bad(queue, [16], [8], whole, cl.LocalMemory(8))
     [any_group] = kernels("any_group", "global float *y", "y[get_group_id(0) * 4 + get_local_id(0)] = 1;")
     any_group(queue, [8], None, words(32))
+    [fenced] = kernels("fenced", "global int *y", f"y[{I}] = 1; barrier(CLK_GLOBAL_MEM_FENCE); y[8 + {I}] = y[7 - {I}];")
+    fenced(queue, [8], None, words(16))
     [counting] = kernels("counting", "global int *y", "atomic_inc(y);")
     counting(queue, [64], None, words(1))
 

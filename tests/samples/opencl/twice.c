@@ -1,4 +1,4 @@
-// twice COUNT [crash]: 128 work items double COUNT floats, with a guard that is off by one.
+// twice COUNT [crash]: ITEMS work items double COUNT floats, with a guard that is off by one.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ int main(int count, char **words) {
     cl_mem x = clCreateBuffer(context, CL_MEM_READ_WRITE, n * sizeof(float), NULL, NULL);
     clSetKernelArg(kernel, 0, sizeof x, &x);
     clSetKernelArg(kernel, 1, sizeof n, &n);
-    size_t items = 128, group = 32;
+    size_t items = ITEMS, group = 32;
     clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
     if (count > 2) abort();
     return clFinish(queue);

@@ -55,6 +55,18 @@ void free_now(cl_context context, void *address) {
   below.clSVMFree(context, address);
 }
 
+using FreeAll = void (*)(cl_command_queue, cl_uint, void **, void *);
+
+// A function that the program gives does the freeing by itself.
+cl_int free_later(cl_command_queue queue, cl_uint address_count, void **addresses, FreeAll own,
+                  void *data, cl_uint count, const cl_event *events, cl_event *event) {
+  for (cl_uint place = 0; own == nullptr && addresses != nullptr && place < address_count;
+       ++place) {
+    tell("cl_free", {addresses[place]});
+  }
+  return below.clEnqueueSVMFree(queue, address_count, addresses, own, data, count, events, event);
+}
+
 template <auto... Entries> void watch_objects(cl_icd_dispatch &table) {
   (watch_making<Entries, describe_memory>(table), ...);
 }
@@ -73,6 +85,7 @@ void watch_memory(cl_icd_dispatch &table) {
   table.clReleaseMemObject = release;
   table.clSVMAlloc = allocate;
   table.clSVMFree = free_now;
+  table.clEnqueueSVMFree = free_later;
 }
 
 } // namespace kmeta
