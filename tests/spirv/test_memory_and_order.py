@@ -59,6 +59,13 @@ def test_arguments_with_one_binding_are_an_array_of_descriptors(sizes, expected)
     assert outcome(launch) == expected
 
 
+@pytest.mark.parametrize(("value", "expected"), [(1, "safe"), (1.5, "arguments_differ")])
+def test_an_integer_member_takes_no_float(value, expected):
+    launch = shader(f"{X} layout(push_constant) uniform P {{ uint n; }};", "x[t + n] = 1;", 9)
+    launch["arguments"].append({"fields": [{"offset": 0, "size": 4, "value": value}]})
+    assert outcome(launch) == expected
+
+
 def test_a_buffer_that_is_used_needs_an_argument():
     declarations = f"{X} {Y} layout(constant_id = 0) const bool BOTH = true;"
     body = "x[t] = 1; if (BOTH) y[t] = 1;"

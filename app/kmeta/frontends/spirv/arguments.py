@@ -80,6 +80,11 @@ def shader_mismatches(
                 "/arguments",
                 f"the shader uses {quoted(resource.name)} at {where}, and no argument has that",
             )
+        integers = {leaf.offset for leaf in resource.type.leaves if leaf.kind == "int"}
+        for field in (field for argument in given for field in argument.fields or ()):
+            if isinstance(field.value, float) and field.offset_bytes in integers:
+                message = f"{quoted(field.name)} is {field.value}, where the shader takes no float"
+                yield Mismatch(field.path, message, field.name)
         for extra in given[1:] if not resource.is_array else ():
             message = (
                 f"{quoted(extra.name)} and {quoted(given[0].name)} are both {quoted(resource.name)}"

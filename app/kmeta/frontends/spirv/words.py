@@ -79,12 +79,10 @@ class Instructions:
             at += count
         needed = {entry[1] for entry in self.entries}
         needed.update(call[0] for calls in self.calls.values() for call in calls)
-        if (
-            self._function is not None
-            or not self.parameters
-            or not needed <= self.parameters.keys()
-        ):
+        if self._function is not None or not needed <= self.parameters.keys():
             raise piece.refusal(len(piece), "functions", "each one whole", "the end of the file")
+        if not self.parameters:
+            raise piece.refusal(len(piece), "functions", "a kernel or a shader", "none")
 
     def _note(self, opcode: int, words: Words) -> None:
         if self._function is not None:
