@@ -24,6 +24,7 @@ from benchmarks.scanning import scan_rows
 from benchmarks.spirv import spirv_rows
 from benchmarks.sweeping import sweep_rows
 from benchmarks.tiles import tile_rows
+from benchmarks.traffic import traffic_rows
 
 
 def packed_rows() -> Iterator[Row]:
@@ -106,6 +107,7 @@ def main(folder: Path, chosen: list[str]) -> bool:
         "sweep": sweep_rows,
         "cuda": partial(cuda_rows, folder),
         "spirv": partial(spirv_rows, folder),
+        "traffic": traffic_rows,
         "run": partial(run_rows, folder),
         "start": partial(start_rows, folder),
     }

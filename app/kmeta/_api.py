@@ -1,5 +1,11 @@
 """Every public name of the library. `kmeta` loads this module when one is first used."""
 
+from kmeta.analysis.launches.traffic.results import (
+    AccessTraffic,
+    TrafficCounts,
+    TrafficRemedy,
+    TrafficResult,
+)
 from kmeta.analysis.launches.verdicts import AccessVerdict, Checks, CheckVerdict
 from kmeta.analysis.layouts.locate import Location
 from kmeta.analysis.layouts.overlap import OverlapResult, OverlapWitness
@@ -63,6 +69,7 @@ from kmeta.operations.validation import ValidateResult
 from kmeta.operations.views import ConvertResult, CropResult
 
 __all__ = [
+    "AccessTraffic",
     "AccessVerdict",
     "Accessor",
     "AclAccessBox",
@@ -148,6 +155,9 @@ __all__ = [
     "Tile",
     "TileBound",
     "TileResult",
+    "TrafficCounts",
+    "TrafficRemedy",
+    "TrafficResult",
     "UnreadCode",
     "Untiled",
     "ValidateResult",
@@ -178,6 +188,7 @@ __all__ = [
     "slice",
     "sweep",
     "tile",
+    "traffic",
     "transpose",
     "validate",
     "warp",
@@ -212,3 +223,4 @@ tile = _local.tile
 transpose = _local.transpose
 validate = _local.validate
 warp = _local.warp
+traffic = _local.traffic

@@ -170,15 +170,15 @@ def _finding_lines(launch: Launch, finding: Finding, folders: Sequence[Path]) ->
     message = finding.message.removeprefix(f"{place}: ")
     native = f" ({finding.native_error})" if finding.native_error else ""
     yield f"{place}: {finding.severity}: {finding.code}{native}: {message}"
-    yield from _quotation(witness, folders)
+    yield from quotation(witness, folders)
     other = witness.get("other")
     if isinstance(other, Mapping) and any(other.get(key) != witness.get(key) for key in _PLACE):
-        yield from _quotation(other, folders)
+        yield from quotation(other, folders)
     if launcher := witness.get("launched_at"):
         yield printable(f"  launched at {launcher['file']}:{launcher['line']}")
 
 
-def _quotation(witness: Mapping[str, Any], folders: Sequence[Path]) -> Iterator[str]:
+def quotation(witness: Mapping[str, Any], folders: Sequence[Path]) -> Iterator[str]:
     file, line = witness.get("file"), witness.get("line")
     if file and line and (text := source_line(file, line, folders)):
         yield f"{line:>5} | {clipped(text.expandtabs(4), _SOURCE_CHARS)}"

@@ -14,6 +14,7 @@ from kmeta.cli.files import STANDARD_STREAM
 from kmeta.cli.gating import Gate, gated
 from kmeta.cli.invocation import Invocation, operation_command
 from kmeta.cli.sizes import Numbers, read_sizes
+from kmeta.cli.traffic import traffic_lines, traffic_option
 from kmeta.cli.typed_launch import TypedLaunch
 from kmeta.core.limits import SWEEP_TRIALS
 
@@ -48,6 +49,7 @@ _SWEEP_OPTIONS = ("trials", "seed", "memory_bytes")
 )
 @click.option("--device", type=values.DEVICE, help="Add this device's limits.")
 @click.option("--explain", is_flag=True, help="Show the offset and the guard of each access.")
+@traffic_option
 @click.option(
     "--for",
     "ranges",
@@ -71,6 +73,7 @@ def check(
     flags: tuple[list[str], ...],
     device: Any,
     explain: bool,
+    traffic: bool,
     non_portable_cluster: bool,
     ranges: tuple[str, ...],
     **fields: Any,
@@ -104,16 +107,20 @@ def check(
     typed = TypedLaunch(
         run.file, kernel, words, device, arguments, symbols, constants, non_portable_cluster, fields
     )
+    if ranges and traffic:
+        raise click.UsageError("--traffic counts one launch, so it does not go with --for.")
     if ranges:
         _check_sizes(run, gate, typed, read_sizes(ranges), sweep_options, explain)
     elif sweep_options:
         raise click.UsageError(f"--{min(sweep_options).replace('_', '-')} needs --for.")
     else:
-        _check_once(run, gate, typed, explain)
+        _check_once(run, gate, typed, explain, traffic)
     gate.exit()
 
 
-def _check_once(run: Invocation, gate: Gate, typed: TypedLaunch, explain: bool) -> None:
+def _check_once(
+    run: Invocation, gate: Gate, typed: TypedLaunch, explain: bool, traffic: bool
+) -> None:
     from kmeta.checking.report import launch_lines
     from kmeta.checking.sweeps.trials import Judged
 
@@ -127,8 +134,20 @@ def _check_once(run: Invocation, gate: Gate, typed: TypedLaunch, explain: bool) 
             launch, result, fails=fails, ignore=gate.ignored, folders=[Path(typed.file).parent]
         )
     worst = _deciding(outcomes)
+    costs = run.calls.traffic(worst.launch) if traffic else None
     run.save(worst.launch)
-    run.show(worst.result, lines)
+    if costs is None:
+        run.show(worst.result, lines)
+    else:
+        lines += traffic_lines(costs, [Path(typed.file).parent])
+        _show_with(run, worst, {"traffic": costs.model_dump(mode="json")}, lines)
+
+
+def _show_with(run: Invocation, judged: Judged, fields: dict[str, Any], lines: list[str]) -> None:
+    if run.as_json and run.output != STANDARD_STREAM:
+        click.echo(json.dumps(judged.result.model_dump(mode="json") | fields))
+    else:
+        run.show(judged.result, lines)
 
 
 def _check_sizes(
@@ -144,11 +163,10 @@ def _check_sizes(
     report = swept(typed, gate, ranges, **options)
     worst = _deciding(judged for _, judged in report.distinct())
     run.save(worst.launch)
-    if run.as_json and run.output != STANDARD_STREAM:
-        click.echo(json.dumps(worst.result.model_dump(mode="json") | json_fields(report)))
-    else:
-        explained = _explanation(worst.launch) if explain else []
-        run.show(worst.result, [*explained, *report.lines([Path(typed.file).parent])])
+    explained = _explanation(worst.launch) if explain else []
+    _show_with(
+        run, worst, json_fields(report), [*explained, *report.lines([Path(typed.file).parent])]
+    )
 
 
 def _deciding(outcomes: Iterable[Judged]) -> Judged:

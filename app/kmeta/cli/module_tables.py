@@ -57,6 +57,8 @@ def module_lines(module: Module, order: str, rows: int) -> Iterator[str]:
         )
         yield from table([heading, *body])
         yield from _left_out(len(module.kernels), rows, "kernel")
+        if any(one.spills for one in module.kernels):
+            yield "spills are store and reload instructions in a cubin, and registers for AMD"
     yield from unlinked_lines(module)
     for one in module.unread:
         yield f"not read: {one.format}" + (f" for {one.target}" if one.target else "")

@@ -131,9 +131,11 @@ def occupancy(
 
 
 @operation_command(source="file")
-@click.option(
-    "--baseline", type=FILE, required=True, help="An earlier build, or a saved scan of it."
-)
+@click.option("--baseline", type=FILE, help="An earlier build, or a saved scan of it.")
+@click.option("--max-spills", type=values.INTEGER, help="Instructions in a cubin, AMD's registers.")
+@click.option("--max-stack-bytes", type=values.INTEGER, help="For a thread.")
+@click.option("--max-registers", type=values.INTEGER, help="For a thread.")
+@click.option("--min-occupancy", type=click.FloatRange(0, 1), help="As in 0.5 for 50%.")
 @click.option(
     "--allow",
     type=values.PATTERNS,
@@ -144,15 +146,16 @@ def occupancy(
 @severity_options
 def compare(
     run: Invocation,
-    baseline: str,
+    baseline: str | None,
     allow: tuple[list[str], ...],
     target: tuple[str, ...],
     match: tuple[str, ...],
     rows: int,
     strict: bool,
     ignore: tuple[str, ...],
+    **limits: Any,
 ) -> None:
-    """Fail if a build is worse than its baseline.
+    """Fail if a build is worse than its baseline, or passes a limit.
 
     \b
     Example:
@@ -161,10 +164,15 @@ def compare(
     from kmeta.operations.validation import passes
 
     assert run.file is not None
+    if baseline is None and all(limit is None for limit in limits.values()):
+        raise click.UsageError("Give --baseline, or a limit such as --max-spills.")
     ignored, filters = known_codes(ignore) - {"nothing_read"}, _filters(target, match)
     module = _module(run.load(run.file, **filters), filters)
-    earlier = _module(run.other_document(baseline, "baseline", **filters), filters, "/baseline")
-    result = run.calls.compare(module, earlier, allow=[one for group in allow for one in group])
+    earlier = None
+    if baseline is not None:
+        earlier = _module(run.other_document(baseline, "baseline", **filters), filters, "/baseline")
+    patterns = [one for group in allow for one in group]
+    result = run.calls.compare(module, earlier, allow=patterns, **limits)
     fails = not passes(result.findings, strict=strict, ignore=ignored)
     counting = sorted(
         (one for one in result.findings if one.code not in ignored), key=lambda one: one.severity

@@ -17,6 +17,7 @@ from kmeta.cli import (
     serve,
     storage,
     tiles,
+    traffic,
     validation,
     views,
 )
@@ -24,7 +25,7 @@ from kmeta.cli.invocation import EXIT_INTERRUPTED, EXIT_REFUSED, complain
 from kmeta.core.errors import KmetaError
 
 _SECTIONS = {
-    "Prove a launch": [running.run, checking.check, validation.validate],
+    "Prove a launch": [running.run, checking.check, validation.validate, traffic.traffic],
     "Gate a build": modules.COMMANDS,
     "Describe memory": [*views.COMMANDS, *memory.COMMANDS],
     "Size tiles": tiles.COMMANDS,

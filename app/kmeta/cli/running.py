@@ -9,6 +9,7 @@ import click
 
 from kmeta.cli.gating import Gate, gated
 from kmeta.cli.invocation import EXIT_INTERRUPTED, Invocation, operation_command
+from kmeta.cli.traffic import traffic_lines, traffic_option, worst_launches
 from kmeta.core.limits import RUN_LAUNCHES_PER_KERNEL
 from kmeta.core.text import printable
 
@@ -47,6 +48,7 @@ def _seconds(_: click.Context, option: click.Parameter, given: float | None) -> 
     type=click.Path(file_okay=False, path_type=Path),
     help="Keep each distinct launch there, as a JSON document.",
 )
+@traffic_option
 @gated
 def run(
     invocation: Invocation,
@@ -57,6 +59,7 @@ def run(
     timeout: float | None,
     max_launches: int,
     save: Path | None,
+    traffic: bool,
 ) -> None:
     """Run an unchanged program with no GPU, and prove each launch.
 
@@ -81,9 +84,18 @@ def run(
     )
     for launch, result in report.judged:
         gate.note(launch, result)
+    costs = worst_launches(judged.launch for judged in report.judged) if traffic else []
     if invocation.as_json:
-        click.echo(json.dumps(report.to_data()))
+        counts = [
+            {"name": launch.name, "grid": launch.grid, "block": launch.block}
+            | one.model_dump(mode="json")
+            for launch, one in costs
+        ]
+        click.echo(json.dumps(report.to_data() | ({"traffic": counts} if traffic else {})))
     else:
+        for launch, one in costs:
+            heading = printable(f"{launch.title}, grid {launch.grid}, block {launch.block}:")
+            click.echo("\n".join([heading, *traffic_lines(one)]))
         fails = any(gate.fails(judged.result) for judged in report.judged)
         click.echo("\n".join(map(printable, report.lines(fails=fails, ignore=gate.ignored))))
     for refusal in report.refusals:

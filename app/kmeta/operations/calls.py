@@ -19,6 +19,7 @@ from kmeta.operations import (
     modules,
     offsets,
     runtimes,
+    speed,
     storage,
     table,
     tiles,
@@ -31,6 +32,7 @@ from kmeta.wire.formats import as_bytes
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from kmeta.analysis.launches.traffic.results import TrafficResult
     from kmeta.analysis.layouts.overlap import OverlapResult
     from kmeta.analysis.layouts.swizzle import Swizzle
     from kmeta.analysis.layouts.tensor_map import TensorMap
@@ -205,10 +207,27 @@ class Calls(ABC):
         )
 
     def compare(
-        self, doc: Doc, baseline: Doc, *, allow: Sequence[str] = ()
+        self,
+        doc: Doc,
+        baseline: Doc | None = None,
+        *,
+        allow: Sequence[str] = (),
+        max_spills: int | None = None,
+        max_stack_bytes: int | None = None,
+        max_registers: int | None = None,
+        min_occupancy: float | None = None,
     ) -> modules.CompareResult:
-        """What got worse from `baseline` to `doc`, but for the kernels that `allow` matches."""
-        return self._call(modules.compare, {"doc": doc, "baseline": baseline, "allow": allow})
+        """What in `doc` is past a limit or worse than `baseline`, but for what `allow` matches."""
+        fields = {
+            "doc": doc,
+            "baseline": baseline,
+            "allow": allow,
+            "max_spills": max_spills,
+            "max_stack_bytes": max_stack_bytes,
+            "max_registers": max_registers,
+            "min_occupancy": min_occupancy,
+        }
+        return self._call(modules.compare, fields)
 
     def tile(
         self, doc: Doc, *, device: str | Device | Fields | None = None, copies: int = 1
@@ -240,6 +259,10 @@ class Calls(ABC):
         """What one NVIDIA warp's load of `access_size` bytes at each of 32 points costs."""
         fields = {"doc": doc, "points": points, "access_size": access_size, "swizzle": swizzle}
         return self._call(memory.warp, fields)
+
+    def traffic(self, doc: Doc) -> TrafficResult:
+        """The sectors and bank conflicts of each line of a PTX launch, the worst first."""
+        return self._call(speed.traffic, {"doc": doc})
 
     def sample(self, doc: Doc, points: Sequence[Sequence[float]]) -> SampleResult:
         """The texels and weights that a sampled SYCL image reads at each point."""

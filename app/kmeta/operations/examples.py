@@ -34,3 +34,12 @@ _COMPILED = {"name": "blur", "format": "cubin", "target": "sm_90", "registers": 
 MODULE = {"kind": "module", "kernels": [_COMPILED]}
 LATER_MODULE = {"kind": "module", "kernels": [{**_COMPILED, "registers": 96, "spills": 4}]}
 PTX = b".version 8.0\n.target sm_90\n.entry fill(.param .u64 out, .param .u32 n) { ret; }\n"
+STRIDED = {
+    "kind": "launch",
+    "code": ".version 8.0\n.target sm_90\n.address_size 64\n.entry clear(.param .u64 out) {\n"
+    ".reg .b32 t; .reg .b64 p; ld.param.u64 p, [out]; mov.u32 t, %tid.x;\n"
+    "mad.wide.u32 p, t, 8, p; st.global.u32 [p], 0; ret; }",
+    "grid": [1],
+    "block": [32],
+    "arguments": [{"name": "out", "doc": {"kind": "array", "shape": [64], "dtype": "int32"}}],
+}

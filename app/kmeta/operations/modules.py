@@ -6,11 +6,13 @@ from typing import Annotated
 from pydantic import Field
 
 from kmeta.core.budget import allow_blocking, report_progress
+from kmeta.core.errors import malformed
 from kmeta.core.findings import Finding
 from kmeta.core.integers import Positive, UInt64
 from kmeta.core.limits import MAX_CHANGES, MAX_EXPANDED_REQUEST_BYTES, MAX_REFERENCES
 from kmeta.core.model import Maybe, Result, at_most
 from kmeta.kinds.devices import DeviceOrName
+from kmeta.kinds.module.ceilings import Ceilings
 from kmeta.kinds.module.comparison import Comparison, KernelChange
 from kmeta.kinds.module.model import Module
 from kmeta.kinds.module.occupancy import KernelOccupancy, kernel_occupancy
@@ -82,7 +84,13 @@ def occupancy(request: OccupancyRequest) -> OccupancyResult:
 
 
 class CompareRequest(DocumentRequest):
-    baseline: AnyDocument
+    baseline: Maybe[AnyDocument] = Field(default=None, description="Optional with a limit.")
+    max_spills: Maybe[UInt64] = Field(default=None, description="In the unit of `spills`.")
+    max_stack_bytes: Maybe[UInt64] = None
+    max_registers: Maybe[UInt64] = None
+    min_occupancy: Maybe[Annotated[float, Field(ge=0, le=1, strict=True)]] = Field(
+        default=None, description="From 0 to 1, at each kernel's default block."
+    )
     allow: Annotated[list[Symbol], at_most(MAX_REFERENCES)] = Field(
         default=[], description="Shell patterns on either name. Such kernels get no findings."
     )
@@ -98,10 +106,14 @@ class CompareResult(Verdict):
 
 
 def compare(request: CompareRequest) -> CompareResult:
-    """Whether a build has more spills, more stack, less occupancy or fewer targets than another."""
+    """Whether a build passes a limit, or is worse than another in spills, stack or occupancy."""
     module = require(request.doc, Module, "compare")
-    baseline = require(request.baseline, Module, "compare", "/baseline")
-    found = Comparison(module, baseline, request.allow)
+    ceilings, baseline = Ceilings(*(getattr(request, name) for name in Ceilings._fields)), None
+    if request.baseline is not None:
+        baseline = require(request.baseline, Module, "compare", "/baseline")
+    elif not ceilings.stated():
+        raise malformed("give a baseline, or a limit such as max_spills", "/baseline")
+    found = Comparison(module, baseline, request.allow, ceilings)
     return CompareResult(
         valid=all(one.severity != "error" for one in found.findings),
         findings=found.findings,

@@ -1,7 +1,17 @@
 """The table that the routes, the batch call, the client and the published schemas come from."""
 
 from kmeta.core.limits import MAX_BLOB_BYTES, MAX_DOCUMENT_BODY_BYTES, MAX_PACKED_POINT_BYTES
-from kmeta.operations import memory, modules, offsets, runtimes, storage, tiles, validation, views
+from kmeta.operations import (
+    memory,
+    modules,
+    offsets,
+    runtimes,
+    speed,
+    storage,
+    tiles,
+    validation,
+    views,
+)
 from kmeta.operations.batching import BatchRequest, BatchResult, run_batch
 from kmeta.operations.examples import (
     ARRAY,
@@ -13,6 +23,7 @@ from kmeta.operations.examples import (
     MATMUL,
     MODULE,
     PTX,
+    STRIDED,
     TENSOR,
 )
 from kmeta.operations.operation import Operation
@@ -60,6 +71,7 @@ OPERATIONS = {
             tiles.fit,
             {"doc": MATMUL, "choices": {"m": [64, 128, 256], "n": [128, 256]}, "device": "cuda"},
         ),
+        Operation(speed.traffic, {"doc": STRIDED}, takes_launch=True),
         Operation(
             memory.warp,
             {

@@ -132,6 +132,8 @@ class Access(Step):
     remedy: str = ""
     stored: Stored | None = None
     items: Items | None = None
+    # In PTX, the first word of the instruction.
+    opcode: str = ""
 
     @property
     def reads(self) -> bool:

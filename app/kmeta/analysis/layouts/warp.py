@@ -1,16 +1,13 @@
-"""What one warp's load costs on an NVIDIA GPU, by rules measured on an H200.
+"""What one warp's load of a view costs, by the rules of `banks`, and what would cure a conflict.
 
-Shared memory has 32 banks, and the 4-byte word w lies in bank w mod 32. Lanes are served in groups
-that together ask for at most 128 bytes. A bank gives one word a pass (a wavefront), so a group
-takes as many passes as the most distinct words that it needs from one bank. Cures are found by
-trial: each padding or swizzle in turn moves the lanes, and the count is made again.
+Cures are found by trial: each padding or swizzle in turn moves the lanes, and the count is made
+again.
 
 Take a column of a 32 by 32 tile of floats. Lane i reads word 32*i, so all 32 words lie in bank 0,
 and the load takes 32 wavefronts. With one element of padding, lane i reads word 33*i, in bank i,
 and one wavefront is enough.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from math import gcd
@@ -19,18 +16,15 @@ from typing import NamedTuple
 from pydantic import Field
 
 from kmeta.analysis.expressions.parser import parse_expression
+from kmeta.analysis.layouts import banks
+from kmeta.analysis.layouts.banks import LANES_SERVED_TOGETHER, WARP_LANES
 from kmeta.analysis.layouts.swizzle import Swizzle, swizzles_within
 from kmeta.core.errors import KmetaError, malformed
 from kmeta.core.layout import Layout
 from kmeta.core.model import Result
 
-WARP_LANES = 32
 MAX_ROW_PADDING = 128
 
-_BANKS = 32
-_WORD_BYTES = 4
-_SECTOR_BYTES = 32
-_LANES_SERVED_TOGETHER = {1: 32, 2: 32, 4: 32, 8: 16, 16: 8}
 _MODEL = "kmeta models naturally aligned NVIDIA loads of 1, 2, 4, 8 or 16 bytes"
 
 
@@ -70,7 +64,7 @@ def warp_cost(
     swizzle: Swizzle | None,
 ) -> WarpResult:
     load = _Load(layout, access_size or layout.element_size)
-    if load.size not in _LANES_SERVED_TOGETHER:
+    if load.size not in LANES_SERVED_TOGETHER:
         what, path = ("load", "/access_size") if access_size else ("element", "/doc")
         raise KmetaError("unsupported", f"{_MODEL}, and this {what} has {load.size}", path)
     if len(points) != WARP_LANES:
@@ -85,12 +79,12 @@ def warp_cost(
     if (addresses := load.addresses(offsets, swizzle)) is None:
         detail = f"{_MODEL}, and this swizzle splits or misaligns a load; raise its base"
         raise KmetaError("unsupported", detail, "/swizzle")
-    wavefronts, ideal = _wavefronts(addresses, load.size)
+    wavefronts, ideal = banks.wavefronts(addresses, load.size)
     rows = _counted_in_rows(layout)
     return WarpResult(
         wavefronts=wavefronts,
         ideal_wavefronts=ideal,
-        sectors=len({address // _SECTOR_BYTES for address in addresses}),
+        sectors=banks.sectors(addresses, load.size).taken,
         row_padding=load.curing_padding(offsets, list(map(rows.offset_of, points)), swizzle, ideal),
         swizzle=load.curing_swizzle(offsets, swizzle, ideal),
     )
@@ -117,7 +111,7 @@ class _Load(NamedTuple):
 
     def reaches(self, offsets: Sequence[int], swizzle: Swizzle | None, ideal: int) -> bool:
         addresses = self.addresses(offsets, swizzle)
-        return addresses is not None and _wavefronts(addresses, self.size)[0] <= ideal
+        return addresses is not None and banks.wavefronts(addresses, self.size)[0] <= ideal
 
     def curing_padding(
         self, offsets: Sequence[int], rows: Sequence[int], swizzle: Swizzle | None, ideal: int
@@ -142,22 +136,6 @@ class _Load(NamedTuple):
             return None
         candidates = swizzles_within(self.layout, self.size)
         return next((one for one in candidates if self.reaches(offsets, one, ideal)), None)
-
-
-def _wavefronts(addresses: list[int], size: int) -> tuple[int, int]:
-    """The wavefronts taken, and the number of lane groups."""
-    lanes = _LANES_SERVED_TOGETHER[size]
-    if lanes < WARP_LANES and any(
-        all(address == addresses[lane ^ bit] for lane, address in enumerate(addresses))
-        for bit in (1, 2)
-    ):
-        lanes *= 2
-    wavefronts = 0
-    for first in range(0, WARP_LANES, lanes):
-        # Aligned wide loads collide on all of their words or on none, so the first word decides.
-        words = {address // _WORD_BYTES for address in addresses[first : first + lanes]}
-        wavefronts += max(Counter(word % _BANKS for word in words).values())
-    return wavefronts, WARP_LANES // lanes
 
 
 def _counted_in_rows(layout: Layout) -> Layout:

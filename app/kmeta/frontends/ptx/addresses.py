@@ -130,6 +130,7 @@ def touch(
             and instruction.words.isdisjoint(("bulk", "mbarrier")),
             is_by_warp=instruction.name == "wmma",
             moves_data=moves_data,
+            opcode=instruction.name,
             uniform_value=partial(thread.flow.uniform_values.stored_by, instruction),
             is_unordered=is_unordered or own is not region,
             is_remote=own is not region or (is_write and "multicast::cluster" in instruction.words),

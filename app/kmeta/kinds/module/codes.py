@@ -10,7 +10,8 @@ CODES = Codes(
         "arguments_changed",
         "target_lost",
         "nothing_read",
+        "over_limit",
     ],
-    warnings=["kernel_lost", "not_compared"],
+    warnings=["kernel_lost", "new_kernel_spills", "not_compared"],
 )
 finding = CODES.finding

@@ -1,7 +1,7 @@
 """What has changed between two builds, and which of it is a regression."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -9,6 +9,7 @@ from kmeta.core.budget import checkpoint
 from kmeta.core.findings import Finding
 from kmeta.core.model import Result
 from kmeta.core.text import clipped, counted, listed
+from kmeta.kinds.module.ceilings import Ceilings, Fault, figure_words, unit_words
 from kmeta.kinds.module.codes import finding
 from kmeta.kinds.module.model import Module
 from kmeta.kinds.module.occupancy import default_occupancy
@@ -39,15 +40,25 @@ class KernelChange(Result):
 
 
 class Comparison:
-    def __init__(self, module: Module, baseline: Module, allow: Sequence[str]) -> None:
+    def __init__(
+        self, module: Module, baseline: Module | None, allow: Sequence[str], ceilings: Ceilings
+    ) -> None:
         self.findings: list[Finding] = []
         self.changes: list[KernelChange] = []
         self._allow, self._has_figures = allow, False
         for side, path in ((module, "/doc"), (baseline, "/baseline")):
-            if not side.kernels:
+            if side is not None and not side.kernels:
                 self.findings.append(_nothing_read(side, path))
         if self.findings:
             return
+        for placed in enumerate(module.kernels) if ceilings.stated() else ():
+            checkpoint()
+            if not self._is_allowed(placed[1]):
+                self._note("doc", placed, ceilings.faults(placed[1]))
+        if baseline is not None:
+            self._compare_builds(module, baseline)
+
+    def _compare_builds(self, module: Module, baseline: Module) -> None:
         new, old = _grouped(module), _grouped(baseline)
         targets = {key[:2] for key in new}
         self._note_lost_targets([one for one in baseline.kernels if _key(one)[:2] not in targets])
@@ -78,12 +89,14 @@ class Comparison:
     def _compare(self, before: _Placed | None, after: _Placed | None, is_target_lost: bool) -> None:
         placed = after or before
         assert placed is not None
-        place, kernel = placed
-        faults: list[tuple[str, str, dict[str, Any]]] = []
+        kernel = placed[1]
+        faults: list[Fault] = []
         if before is None or after is None:
             moved = {"kernel": (before is not None, after is not None)}
             if after is None and not is_target_lost:
                 faults = [("kernel_lost", "is not in the new build", {})]
+            elif before is None:
+                faults = list(_spills_of_new(kernel))
         else:
             moved = _moved(before[1], kernel)
             faults = list(_faults(moved, before[1], kernel))
@@ -94,10 +107,22 @@ class Comparison:
                 KernelChange.from_data({**who, "field": field, "old": old, "new": new})
             )
         if faults and not any(self._is_allowed(one[1]) for one in (before, after) if one):
-            path = f"/{'doc' if after else 'baseline'}/kernels/{place}"
-            subject = f"{clipped(kernel.label, 300)} for {kernel.target}"
-            for code, words, witness in faults:
-                self.findings.append(finding(code, path, f"{subject} {words}", who | witness))
+            self._note("doc" if after else "baseline", placed, faults)
+
+    def _note(self, side: str, placed: _Placed, faults: Iterable[Fault]) -> None:
+        place, kernel = placed
+        who = {"kernel": kernel.label, "target": kernel.target}
+        subject = f"{clipped(kernel.label, 300)} for {kernel.target}"
+        for code, words, witness in faults:
+            path = f"/{side}/kernels/{place}"
+            self.findings.append(finding(code, path, f"{subject} {words}", who | witness))
+
+
+def _spills_of_new(kernel: CompiledKernel) -> Iterator[Fault]:
+    for field in ("spills", "scalar_spills"):
+        if count := getattr(kernel, field):
+            words = f"is not in the baseline, and has {figure_words(kernel, field)}"
+            yield "new_kernel_spills", words, {"field": field, "new": count}
 
 
 def _nothing_read(module: Module, path: str) -> Finding:
@@ -164,7 +189,7 @@ def _moved(old: CompiledKernel, new: CompiledKernel) -> dict[str, tuple[Any, Any
 
 def _faults(
     moved: dict[str, tuple[Any, Any]], before: CompiledKernel, after: CompiledKernel
-) -> Iterator[tuple[str, str, dict[str, Any]]]:
+) -> Iterator[Fault]:
     for field, (old, new) in moved.items():
         witness = {"field": field, "old": old, "new": new}
         if None in (old, new):
@@ -172,7 +197,11 @@ def _faults(
                 side = "the baseline" if new is None else "the new build"
                 yield "not_compared", f"has {field} only in {side}", {"field": field}
         elif field in _MUST_NOT_GROW and new > old:
-            yield _MUST_NOT_GROW[field], f"went from {old} to {new} {field}", witness
+            yield (
+                _MUST_NOT_GROW[field],
+                f"went from {old} to {new} {field}{unit_words(after, field)}",
+                witness,
+            )
         elif field == "dynamic_stack" and new:
             yield "stack_grew", "now has a stack of unknown size", witness
         elif field == "occupancy" and new < old:

@@ -50,7 +50,10 @@ class CompiledKernel(Model):
     registers: Maybe[UInt32] = Field(default=None, description="For a thread.")
     scalar_registers: Maybe[UInt32] = Field(default=None, description="For a wave.")
     stack_bytes: Maybe[UInt64] = Field(default=None, description="For a thread.")
-    spills: Maybe[UInt32] = Field(default=None, description="A count, comparable within a format.")
+    spills: Maybe[UInt32] = Field(
+        default=None,
+        description="In a cubin, instructions that store or reload; for AMD, registers. Not bytes.",
+    )
     scalar_spills: Maybe[UInt32] = None
     shared_bytes: Maybe[UInt64] = Field(default=None, description="Static, for a block.")
     dynamic_shared_bytes: Maybe[UInt64] = Field(default=None, description="Only Triton states it.")

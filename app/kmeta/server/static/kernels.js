@@ -53,6 +53,7 @@ function draw() {
   holder.replaceChildren(
     paragraph(`${wanted.length ? `${matching.length} of ` : ""}${counted(kernels.length, "kernel")}`),
     ...(matching.length ? [table(COLUMNS.map(heading), matching, line)] : []),
+    ...(matching.some((one) => one.spills > 0) ? [paragraph("Spills are store and reload instructions in a cubin, and registers for AMD.", "note")] : []),
     ...[...reasons].map((reason) => paragraph(`?: ${reason}.`, "note")),
   );
 }

@@ -1,0 +1,1 @@
+"""What the loads and stores of a launch cost: sectors and wavefronts, counted from addresses."""
