@@ -9,7 +9,7 @@ import click
 
 from kmeta.cli.gating import Gate, gated
 from kmeta.cli.invocation import EXIT_INTERRUPTED, Invocation, operation_command
-from kmeta.cli.traffic import traffic_lines, traffic_option, worst_launches
+from kmeta.cli.traffic import LargestLaunches, traffic_lines, traffic_option
 from kmeta.core.limits import RUN_LAUNCHES_PER_KERNEL
 from kmeta.core.text import printable
 
@@ -74,6 +74,7 @@ def run(
     """
     from kmeta.checking.recording.run import recorded_run
 
+    largest = LargestLaunches()
     report = recorded_run(
         command,
         gate.options | {"device": device},
@@ -81,10 +82,11 @@ def run(
         most_launches=max_launches,
         save_folder=save,
         api=api,
+        on_launch=largest.note,
     )
     for launch, result in report.judged:
         gate.note(launch, result)
-    costs = worst_launches(judged.launch for judged in report.judged) if traffic else []
+    costs = largest.counted() if traffic else []
     if invocation.as_json:
         counts = [
             {"name": launch.name, "grid": launch.grid, "block": launch.block}
@@ -94,7 +96,7 @@ def run(
         click.echo(json.dumps(report.to_data() | ({"traffic": counts} if traffic else {})))
     else:
         for launch, one in costs:
-            heading = printable(f"{launch.title}, grid {launch.grid}, block {launch.block}:")
+            heading = printable(f"{launch.title()}:")
             click.echo("\n".join([heading, *traffic_lines(one)]))
         fails = any(gate.fails(judged.result) for judged in report.judged)
         click.echo("\n".join(map(printable, report.lines(fails=fails, ignore=gate.ignored))))

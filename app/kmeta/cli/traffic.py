@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,18 +36,32 @@ def traffic(run: Invocation) -> None:
     run.show(result, traffic_lines(result, [Path(run.file or "").parent]))
 
 
-def worst_launches(launches: Iterable[Launch]) -> list[tuple[Launch, TrafficResult]]:
-    """The largest launch of each kernel that can be counted, the most wasteful first."""
-    from kmeta.kinds.launch.traffic import launch_traffic
+class LargestLaunches:
+    """Of each CUDA kernel of a program, the launch with the most threads."""
 
-    by_kernel: dict[str | None, tuple[Launch, TrafficResult]] = {}
-    with_code = (launch for launch in launches if launch.code is not None)
-    for launch in sorted(with_code, key=lambda one: -prod([*one.grid, *(one.block or ())])):
-        # The verdict has already said why its arguments do not suit it.
-        with suppress(KmetaError):
-            if launch.name not in by_kernel:
-                by_kernel[launch.name] = launch, launch_traffic(launch)
-    return sorted(by_kernel.values(), key=lambda pair: -sum(one.waste for one in pair[1].accesses))
+    def __init__(self) -> None:
+        self._by_kernel: dict[str | None, Launch] = {}
+
+    def note(self, launch: Launch) -> None:
+        if launch.code is not None:
+            rivals = launch, self._by_kernel.get(launch.name, launch)
+            self._by_kernel[launch.name] = max(rivals, key=_threads)
+
+    def counted(self) -> list[tuple[Launch, TrafficResult]]:
+        """The most wasteful first."""
+        from kmeta.kinds.launch.traffic import launch_traffic
+
+        costs = []
+        for launch in self._by_kernel.values():
+            try:
+                costs.append((launch, launch_traffic(launch)))
+            except KmetaError as refusal:
+                click.echo(printable(f"kmeta: {launch.name} is not counted: {refusal}"), err=True)
+        return sorted(costs, key=lambda pair: -sum(one.waste for one in pair[1].accesses))
+
+
+def _threads(launch: Launch) -> int:
+    return prod([*launch.grid, *(launch.block or ())])
 
 
 def traffic_lines(result: TrafficResult, folders: Sequence[Path] = ()) -> Iterator[str]:
@@ -81,4 +94,4 @@ def _costs(counts: TrafficCounts) -> Iterator[str]:
                 taken = getattr(counts, f"{space}_{deed}_{unit}")
                 ideal = getattr(counts, f"ideal_{space}_{deed}_{unit}", None)
                 against = f", {taken / ideal:.3g} times the ideal of {ideal:,}" if ideal else ""
-                yield f"{requests:,} {space} {deed} requests take {taken:,} {unit}{against}"
+                yield f"{space} {deed}s: requests {requests:,}, {unit} {taken:,}{against}"

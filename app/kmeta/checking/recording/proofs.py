@@ -52,13 +52,14 @@ class Prover:
         options: Mapping[str, Any],
         save_folder: Path | None,
         on_progress: Callable[[int, int], None],
+        on_launch: Callable[[Launch], None],
     ) -> None:
         """`options` are those of `validate`."""
         self._options, self._save_folder, self._on_progress = options, save_folder, on_progress
         self._workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
         self._pool = self._new_pool()
         self._running: dict[Future[ValidateResult], Proof] = {}
-        self._begun = 0
+        self._begun, self._on_launch = 0, on_launch
 
     def __enter__(self) -> Self:
         return self
@@ -68,6 +69,7 @@ class Prover:
 
     def begin(self, launch: Launch) -> Proof:
         self.wait_until_at_most(_WAITING_PER_WORKER * self._workers)
+        self._on_launch(launch)
         if self._save_folder is not None:
             digest = hashlib.sha256(launch.to_json().encode()).hexdigest()[:16]
             save_launch(self._save_folder, launch, digest)

@@ -22,6 +22,7 @@ from kmeta.checking.recording.proofs import CUDA_DEVICE, Prover
 from kmeta.checking.recording.report import RunReport
 from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted
+from kmeta.kinds.launch.model import Launch
 
 Api = Literal["cuda", "opencl"]
 
@@ -49,6 +50,7 @@ def recorded_run(
     most_launches: int,
     save_folder: Path | None,
     api: Api | None = None,
+    on_launch: Callable[[Launch], None] = lambda _: None,
 ) -> RunReport:
     """`options` are those of `validate`, with a `device` by name or None, and with `accept`."""
     if sys.platform != "linux":
@@ -62,7 +64,7 @@ def recorded_run(
     setting = _setting(Path(program), options["device"], api)
     with (
         progress_on_terminal("proving launches") as note_progress,
-        Prover(options, save_folder, note_progress) as prover,
+        Prover(options, save_folder, note_progress, on_launch) as prover,
     ):
         ledger = Ledger(prover, most_launches)
         cuda = CudaRun(ledger, options["device"] or CUDA_DEVICE) if setting.has_cuda else None
