@@ -112,7 +112,7 @@ def launch_lines(
     tally = f"{proved} of {counted(len(accesses), 'access', 'accesses')} proved"
     if accepted:
         tally += f", {counted(len(accepted), 'finding')} accepted"
-    yield printable(f"{_name(launch)}, grid {launch.grid}{block}: {verdict}, {tally}")
+    yield printable(f"{kernel_name(launch)}, grid {launch.grid}{block}: {verdict}, {tally}")
     if result.checks is not None:
         yield result.checks.summary()
 
@@ -138,7 +138,7 @@ def _accepted_line(launch: Launch, finding: Finding) -> str:
 def _place(launch: Launch, finding: Finding) -> str:
     witness = finding.witness or {}
     file, line = witness.get("file"), witness.get("line")
-    return _name(launch) if line is None else printable(f"{file}:{line}")
+    return kernel_name(launch) if line is None else printable(f"{file}:{line}")
 
 
 def _paragraphs(
@@ -186,6 +186,6 @@ def quotation(witness: Mapping[str, Any], folders: Sequence[Path]) -> Iterator[s
         yield printable(f"  called from {caller['file']}:{caller['line']}")
 
 
-def _name(launch: Launch) -> str:
+def kernel_name(launch: Launch) -> str:
     code = launch.parsed_code()
     return clipped(bare_name(code.name) if code else launch.name or "launch", 200)

@@ -135,12 +135,19 @@ def _check_once(
         )
     worst = _deciding(outcomes)
     costs = run.calls.traffic(worst.launch) if traffic else None
-    run.save(worst.launch)
+    _save(run, worst.launch, typed)
     if costs is None:
         run.show(worst.result, lines)
     else:
         lines += traffic_lines(costs, [Path(typed.file).parent])
         _show_with(run, worst, {"traffic": costs.model_dump(mode="json")}, lines)
+
+
+def _save(run: Invocation, launch: Launch, typed: TypedLaunch) -> None:
+    from kmeta.checking.saving import with_source_lines
+
+    if run.output is not None:
+        run.save(with_source_lines(launch, [Path(typed.file).parent]))
 
 
 def _show_with(run: Invocation, judged: Judged, fields: dict[str, Any], lines: list[str]) -> None:
@@ -162,7 +169,7 @@ def _check_sizes(
 
     report = swept(typed, gate, ranges, **options)
     worst = _deciding(judged for _, judged in report.distinct())
-    run.save(worst.launch)
+    _save(run, worst.launch, typed)
     explained = _explanation(worst.launch) if explain else []
     _show_with(
         run, worst, json_fields(report), [*explained, *report.lines([Path(typed.file).parent])]

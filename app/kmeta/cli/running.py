@@ -73,6 +73,7 @@ def run(
       kmeta run -- ./program --size 1000
     """
     from kmeta.checking.recording.run import recorded_run
+    from kmeta.checking.report import kernel_name
 
     largest = LargestLaunches()
     report = recorded_run(
@@ -96,7 +97,7 @@ def run(
         click.echo(json.dumps(report.to_data() | ({"traffic": counts} if traffic else {})))
     else:
         for launch, one in costs:
-            heading = printable(f"{launch.title()}:")
+            heading = printable(f"{kernel_name(launch)}, grid {launch.grid}, block {launch.block}:")
             click.echo("\n".join([heading, *traffic_lines(one)]))
         fails = any(gate.fails(judged.result) for judged in report.judged)
         click.echo("\n".join(map(printable, report.lines(fails=fails, ignore=gate.ignored))))

@@ -11,13 +11,14 @@ from kmeta.core.limits import (
     MAX_ARGUMENTS,
     MAX_CODE_CHARS,
     MAX_DOCUMENT_BODY_BYTES,
+    MAX_SOURCE_LINES,
     MAX_SUBGROUP_SIZE,
 )
 from kmeta.core.model import AnyCase, Flag, Maybe, Text, at_most
 from kmeta.core.symbols import bare_name, spellings
 from kmeta.kinds.launch.binaries import Binary, Specialization
 from kmeta.kinds.launch.numbers import is_number
-from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, as_argument
+from kmeta.kinds.launch.parts import LaunchArgument, LaunchSymbol, SourceLine, as_argument
 from kmeta.kinds.launch.pointees import NamedPart, pointees_of
 from kmeta.kinds.launch.repeats import with_repeats_named
 from kmeta.kinds.module.parts import CompiledKernel
@@ -75,6 +76,9 @@ class LaunchFields(WithArguments):
     global_offset: Maybe[Extents] = Field(default=None, description="For SPIR-V, in work items.")
     subgroup_size: Maybe[Annotated[int, Whole(1, MAX_SUBGROUP_SIZE)]] = Field(
         default=None, description="For SPIR-V. Default: any power of two up to 128."
+    )
+    source_lines: Maybe[Annotated[list[SourceLine], at_most(MAX_SOURCE_LINES)]] = Field(
+        default=None, description="For showing findings. No check reads them.", repr=False
     )
 
     @property

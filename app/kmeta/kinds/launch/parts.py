@@ -11,6 +11,7 @@ from kmeta.core.integers import Coordinate, Int64, UInt32, UInt64
 from kmeta.core.limits import (
     MAX_ARGUMENTS,
     MAX_POINTERS,
+    MAX_SOURCE_LINE_CHARS,
     MAX_STRUCT_BYTES,
     MAX_TABLE_VALUES,
     MAX_VARIABLE_BYTES,
@@ -213,3 +214,14 @@ class LaunchArgument(Passable):
 def as_argument(value: Any) -> Any:
     """A number, a document or a live array stands for the argument that holds it."""
     return {"value": value} if is_number(value) else as_pointee(value)
+
+
+_SourceText = Annotated[str, Field(strict=True, max_length=MAX_SOURCE_LINE_CHARS)]
+
+
+class SourceLine(Model):
+    """A line of the source that the code was compiled from."""
+
+    file: _SourceText = Field(description="As the code names it.")
+    line: UInt64
+    text: _SourceText
