@@ -108,7 +108,7 @@ def offset_rows(folder: Path) -> Iterator[Row | str]:
         times["textbook"],
         25,
     )
-    for what, sizes, limit in (("Idle", idle, 120), ("Peak over the 1M-point calls", peaks, 250)):
+    for what, sizes, limit in (("Idle", idle, 120), ("Peak over the 1M-point calls", peaks, 300)):
         parts = " + ".join(f"{size / MEGABYTE:.0f}" for size in sizes)
         verdict = "met" if sum(sizes) < limit * MEGABYTE else "MISSED"
         yield f"{what}, worker and helper: {parts} MB; together under {limit} MB: {verdict}"

@@ -15,6 +15,7 @@ def test_check_saves_the_lines_of_the_accesses(tmp_path):
     saved = kmeta.decode((tmp_path / "saved").read_bytes()).doc
     assert [(one.line, one.text) for one in saved.source_lines] == [
         (4, "tile[y][x] = in[(top + y) * n + left + x];"),
+        (5, "__syncthreads();"),
         (6, "out[(left + y) * n + top + x] = tile[x][y];"),
     ]
 
