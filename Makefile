@@ -24,7 +24,7 @@ $(GENERATOR): | $(UV)
 
 test: $(UV) $(GENERATOR) .venv-pytest6/ready
 	$(SYNC) --group test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Each older Triton lies in a folder of its own, which is put ahead of the one in .venv. To compile
 # for AMD, these need ROCm's linker or PyTorch.

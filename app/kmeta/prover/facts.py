@@ -17,7 +17,7 @@ from kmeta.core.budget import check_work
 from kmeta.symbolic.arithmetic import Floor, Modulus
 from kmeta.symbolic.conditions import FALSE, TRUE, AllOf, Condition, NotNegative, tightened
 from kmeta.symbolic.machine import Overflow
-from kmeta.symbolic.rewriting import Rewriting
+from kmeta.symbolic.rewriting import Rewriting, with_atoms_replaced
 from kmeta.symbolic.selection import Select
 from kmeta.symbolic.terms import Atom, Node, Term
 
@@ -160,11 +160,8 @@ class _Simplification(Rewriting):
         result, facts = super().node(node), self._facts
         if isinstance(result, NotNegative):
             return FALSE if facts.refutes(result) else TRUE if facts.implies(result) else result
-        if isinstance(result, Term) and node.operands:
-            for atom, weight in result.parts:
-                if (plain := self._settled(atom)) is not None:
-                    result = result.without(atom).plus(plain, weight)
-        return result
+        is_compound = isinstance(result, Term) and node.operands
+        return with_atoms_replaced(result, self._settled) if is_compound else result
 
     def _settled(self, atom: Atom) -> Term | None:
         facts = self._facts

@@ -1,6 +1,6 @@
 """Copies of terms and conditions, with some atoms replaced."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, TypeVar
 
 from kmeta.symbolic.conditions import Condition
@@ -50,6 +50,14 @@ class Rewriting:
         if (result := self._results.get(operand)) is None:
             result = self._results[operand] = self.node(operand)
         return result
+
+
+def with_atoms_replaced(term: Term, replacement_of: Callable[[Atom], Term | None]) -> Term:
+    """Only those of the sum itself. One with no replacement stays."""
+    for atom, weight in term.parts:
+        if (replacement := replacement_of(atom)) is not None:
+            term = term.without(atom).plus(replacement, weight)
+    return term
 
 
 class Substitution(Rewriting):

@@ -22,7 +22,7 @@ from kmeta.symbolic.applied import Applied
 from kmeta.symbolic.arithmetic import Floor, Modulus
 from kmeta.symbolic.conditions import FALSE, AnyOf, Condition, NotNegative
 from kmeta.symbolic.machine import Overflow
-from kmeta.symbolic.rewriting import Rewriting
+from kmeta.symbolic.rewriting import Rewriting, with_atoms_replaced
 from kmeta.symbolic.terms import Atom, Node, Term, Variable
 
 # The values of each variable that is not unknown, the oldest first.
@@ -185,11 +185,8 @@ class _Simplification(Rewriting):
         if isinstance(node, Applied):
             return node.term
         result = super().node(node)
-        if isinstance(result, Term) and node.operands:
-            for atom, weight in result.parts:
-                if (plain := self._settled(atom)) is not None:
-                    result = result.without(atom).plus(plain, weight)
-        return result
+        is_compound = isinstance(result, Term) and node.operands
+        return with_atoms_replaced(result, self._settled) if is_compound else result
 
     def _settled(self, atom: Atom) -> Term | None:
         if isinstance(atom, Overflow):
