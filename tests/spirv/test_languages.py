@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import kmeta
 from kmeta.checking.code_files import CodeLoader
-from kmeta.checking.shader_names import placed_arguments
+from kmeta.notation.shader_names import placed_arguments
 from tests.support.helpers import array, needs_nvcc
 from tests.support.spirv import needs_clang, needs_glslang
 

@@ -11,7 +11,6 @@ from kmeta.checking.examiner import Examiner
 from kmeta.checking.hints import Hints
 from kmeta.checking.repeats import with_repeats_named
 from kmeta.checking.report import LaunchReport, conclude
-from kmeta.checking.shader_names import Given, placed_arguments, spirv_of
 from kmeta.core.errors import malformed
 from kmeta.core.limits import RACE_SECONDS
 from kmeta.core.text import quoted, suggestion
@@ -19,6 +18,7 @@ from kmeta.kinds.devices import Device
 from kmeta.kinds.launch.model import Launch
 from kmeta.kinds.launch.numbers import is_number
 from kmeta.kinds.launch.parts import LaunchArgument, as_argument
+from kmeta.notation.shader_names import Given, placed_arguments, spirv_of
 from kmeta.operations.accepting import AcceptRule
 
 _CONTENTS = ("values", "value_range", "pointers")

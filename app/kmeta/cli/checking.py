@@ -13,10 +13,11 @@ from kmeta.cli import values
 from kmeta.cli.files import STANDARD_STREAM
 from kmeta.cli.gating import Gate, gated
 from kmeta.cli.invocation import Invocation, operation_command
-from kmeta.cli.sizes import Numbers, read_sizes
+from kmeta.cli.sizes import read_sizes
 from kmeta.cli.traffic import traffic_lines, traffic_option
 from kmeta.cli.typed_launch import TypedLaunch
 from kmeta.core.limits import SWEEP_TRIALS
+from kmeta.notation.numbers import Numbers
 
 if TYPE_CHECKING:
     from kmeta.checking.sweeps.trials import Judged

@@ -5,28 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import click
 
-from kmeta.cli import values
 from kmeta.core.text import quoted, suggestion
+from kmeta.notation.numbers import NotationError, Numbers, read_integer, read_integers
 
 _NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 _RANGE = re.compile(r"(.+?)\.\.(.+?)(?::(.+))?", re.DOTALL)
 _FUNCTIONS = ("min", "max")
 _RESERVED = (*_FUNCTIONS, "true", "false", "inf", "nan")
 _FORMS = "NAME=LO..HI, NAME=LO..HI:STEP or a list such as NAME=1,2,8"
-
-
-class Numbers:
-    """Reads plain numbers."""
-
-    def is_integer(self, text: str) -> bool:
-        """Whether it is meant as one."""
-        return re.match(r"[+-]?\d", text) is not None
-
-    def integer(self, text: str) -> int:
-        return values.read_integer(text)
-
-    def integers(self, text: str) -> list[int]:
-        return values.read_integers(text)
 
 
 class Arithmetic(Numbers):
@@ -40,12 +26,12 @@ class Arithmetic(Numbers):
 
     def integer(self, text: str) -> int:
         text = text.strip()
-        return values.read_integer(text) if _is_plain(text) else self._evaluated(text)
+        return read_integer(text) if _is_plain(text) else self._evaluated(text)
 
     def integers(self, text: str) -> list[int]:
         inner = text.strip().removeprefix("torch.Size")
         if all(map(_is_plain, re.split(r"[\s,]+", inner.strip("()[] ")))):
-            return values.read_integers(text)
+            return read_integers(text)
         items = _split(inner)
         while len(items) == 1 and _is_bracketed(items[0]):
             items = _split(items[0][1:-1])
@@ -75,7 +61,7 @@ class NameCheck(Arithmetic):
             if name not in self._sizes and name.lower() not in _FUNCTIONS:
                 hint = suggestion(name, self._sizes)
                 cause = f"no --for gives the size {quoted(name)} in {quoted(text)}; {hint}"
-                raise click.BadParameter(cause)
+                raise NotationError(cause)
             self._used.add(name)
         return 1
 
@@ -92,8 +78,8 @@ def read_sizes(texts: Iterable[str]) -> dict[str, Sequence[int]]:
             raise _refusal(f"{quoted(name)} has a meaning of its own; give the size another name")
         try:
             sizes[name] = _values(given)
-        except click.BadParameter as error:
-            raise _refusal(f"the size {quoted(name)}: {error.message}; write {_FORMS}") from None
+        except NotationError as error:
+            raise _refusal(f"the size {quoted(name)}: {error.cause}; write {_FORMS}") from None
         if not sizes[name]:
             raise _refusal(f"the size {quoted(name)} has no values: {quoted(given)} is empty")
     return sizes
@@ -101,10 +87,10 @@ def read_sizes(texts: Iterable[str]) -> dict[str, Sequence[int]]:
 
 def _values(text: str) -> Sequence[int]:
     if (ends := _RANGE.fullmatch(text)) is None:
-        return values.read_integers(text) if text else []
-    low, high, step = (values.read_integer(part.strip()) for part in ends.groups("1"))
+        return read_integers(text) if text else []
+    low, high, step = (read_integer(part.strip()) for part in ends.groups("1"))
     if step < 1:
-        raise click.BadParameter(f"the step is {step}, and must be at least 1")
+        raise NotationError(f"the step is {step}, and must be at least 1")
     return range(low, high + 1, step)
 
 

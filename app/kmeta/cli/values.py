@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ import click
 from kmeta.cli.files import read_limited
 from kmeta.core.limits import MAX_BODY_BYTES, MAX_PACKED_POINT_BYTES
 from kmeta.core.text import quoted
+from kmeta.notation.numbers import NotationError, list_items, read_integer, read_integers
 
 _NPY_HEADER_BYTES = 65_536
 
@@ -20,23 +22,17 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg]
         self.name, self._parse = name, parse
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return self._parse(value.strip()) if isinstance(value, str) else value
+        with as_wrong_usage():
+            return self._parse(value.strip()) if isinstance(value, str) else value
 
 
-def _items(text: str) -> list[str]:
-    """Takes `8,8`, and `(8, 8)`, `(8,)` or `torch.Size([8, 8])` as Python prints them."""
-    inner = text.strip().removeprefix("torch.Size").strip("()[]").strip().removesuffix(",")
-    return re.split(r"\s*,\s*|\s+", inner) if inner else []
-
-
-def read_integer(text: str) -> int:
-    if re.fullmatch(r"[+-]?0[xX][0-9a-fA-F]{1,32}", text):
-        return int(text, 16)
-    if whole := re.fullmatch(r"([+-]?(?:0|[1-9][0-9]{0,39}))(\.0{0,2})?", text):
-        return int(whole[1])
-    # A leading zero may mean hexadecimal or octal, and 4.000 or 4,096 may mean thousands.
-    wish = "such as 640 or 0x280, with no leading zero or separator"
-    raise click.BadParameter(f"{quoted(text)} is not a whole number {wish}")
+@contextmanager
+def as_wrong_usage() -> Iterator[None]:
+    try:
+        yield
+    except NotationError as error:
+        hint = error.field and f"'--{error.field.replace('_', '-')}'"
+        raise click.BadParameter(error.cause, param_hint=hint) from None
 
 
 def _float(text: str) -> float:
@@ -44,12 +40,6 @@ def _float(text: str) -> float:
         return float(text)
     except ValueError:
         raise click.BadParameter(f"{quoted(text)} is not a number") from None
-
-
-def read_integers(text: str) -> list[int]:
-    if not text:
-        raise click.BadParameter("the value is empty; write () for no axes")
-    return [read_integer(item) for item in _items(text)]
 
 
 def read_json(text: str, max_bytes: int = MAX_BODY_BYTES) -> Any:
@@ -69,7 +59,7 @@ def _points(text: str, number: Callable[[str], object]) -> Any:
         return _npy(text)
     if _is_json_list(text):
         return read_json(text)
-    return [[number(item) for item in _items(point)] for point in text.split(";")]
+    return [[number(item) for item in list_items(point)] for point in text.split(";")]
 
 
 def _npy(path: str) -> Any:
@@ -106,7 +96,7 @@ def _device(text: str) -> object:
 def _window(text: str) -> Any:
     if _is_json_list(text):
         return read_json(text)
-    axes = [[read_integer(part) for part in axis.split(":")] for axis in _items(text)]
+    axes = [[read_integer(part) for part in axis.split(":")] for axis in list_items(text)]
     if any(len(axis) not in (2, 3) for axis in axes):
         raise click.BadParameter(f"expected START:END[:STEP] for each axis, found {quoted(text)}")
     return [dict(zip(("start", "end", "step"), axis, strict=False)) for axis in axes]
@@ -116,7 +106,7 @@ def _record(*names: str) -> _Parsed:
     def parse(text: str) -> Any:
         if _is_json_object(text):
             return read_json(text)
-        items = _items(text)
+        items = list_items(text)
         if len(items) != len(names):
             raise click.BadParameter(f"expected {','.join(names).upper()}, found {quoted(text)}")
         pairs = zip(names, items, strict=True)

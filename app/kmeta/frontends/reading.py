@@ -26,15 +26,35 @@ def read_binary(data: bytes, name: str | None, specialization: tuple[tuple[str, 
     return SpirvCode(data, name, dict(specialization))
 
 
+def kernels_in_binary(data: bytes) -> list[str]:
+    from kmeta.frontends.spirv.kernel import entries_in
+
+    return list(entries_in(data))
+
+
+def kernels_in_code(text: str) -> list[str]:
+    """Text in any other language has none."""
+    from kmeta.frontends.ptx import kernel as ptx
+    from kmeta.frontends.ttir import kernel as triton
+
+    if PTX_START.match(text):
+        return ptx.kernels_in(text)
+    return triton.kernels_in(text) if "tt.func" in text and _is_triton(text) else []
+
+
+def _is_triton(text: str) -> bool:
+    if _GPU_DIALECT.search(text):
+        raise malformed("this is a .ttgir, from a later stage; give the .ttir beside it", "/code")
+    return _TRITON.search(text) is not None
+
+
 def _read(text: str, name: str | None) -> Code:
     text = text.removeprefix("\ufeff")
     if PTX_START.match(text):
         from kmeta.frontends.ptx.kernel import PtxCode
 
         return PtxCode(text, name)
-    if _GPU_DIALECT.search(text):
-        raise malformed("this is a .ttgir, from a later stage; give the .ttir beside it", "/code")
-    if _TRITON.search(text):
+    if _is_triton(text):
         from kmeta.frontends.ttir.kernel import TritonCode
 
         return TritonCode(text, name)

@@ -35,8 +35,8 @@ class _Forms:
 
 
 class _PtxHarvest(Harvest):
-    def __init__(self) -> None:
-        super().__init__(Selection(None, None))
+    def __init__(self, max_expanded_bytes: int | None) -> None:
+        super().__init__(Selection(None, None), max_expanded_bytes)
         # By name, then by unit: static kernels of different units may share a name.
         self.forms: dict[str, dict[int, _Forms]] = defaultdict(lambda: defaultdict(_Forms))
         self.ptx_texts: list[str] = []
@@ -61,8 +61,8 @@ class _PtxHarvest(Harvest):
 class EmbeddedCode:
     """The kernels of some binaries, which are read once."""
 
-    def __init__(self, pieces: Iterable[Piece]) -> None:
-        harvest = _PtxHarvest()
+    def __init__(self, pieces: Iterable[Piece], max_expanded_bytes: int | None = None) -> None:
+        harvest = _PtxHarvest(max_expanded_bytes)
         for piece in pieces:
             read_file(piece, harvest)
         self._forms = dict(harvest.forms)

@@ -6,9 +6,12 @@ from kmeta.core.budget import Budget, WouldBlockError
 from kmeta.core.errors import KmetaError
 from kmeta.core.limits import CHILD_MEMORY_BYTES
 from kmeta.core.text import mebibytes
+from kmeta.operations.form import FORM_OPERATIONS
 from kmeta.operations.table import OPERATIONS
 from kmeta.server.bodies import RawRequest, parsed_body
 from kmeta.server.replies import Reply, problem_reply, result_reply
+
+_BY_NAME = OPERATIONS | {operation.name: operation for operation in FORM_OPERATIONS.values()}
 
 
 def out_of_memory() -> KmetaError:
@@ -17,7 +20,7 @@ def out_of_memory() -> KmetaError:
 
 
 def answer(raw: RawRequest, seconds: float, is_trial: bool = False) -> Reply:
-    operation = OPERATIONS[raw.operation]
+    operation = _BY_NAME[raw.operation]
     try:
         with Budget(seconds, is_trial=is_trial):
             # Unnamed, the parsed body is freed as soon as the request's models are built.

@@ -16,6 +16,7 @@ from starlette.routing import Route
 from kmeta import __version__
 from kmeta.core.errors import KmetaError
 from kmeta.core.text import quoted, suggestion
+from kmeta.operations.form import FORM_OPERATIONS
 from kmeta.operations.table import OPERATIONS
 from kmeta.operations.tiles import devices
 from kmeta.server.accept import prefers_msgpack
@@ -58,10 +59,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         yield
         pool.stop()
 
-    endpoints = {
-        f"/v1/{name}": OperationEndpoint(operation, pool, metrics)
-        for name, operation in OPERATIONS.items()
-    }
+    by_path = {f"/v1/{name}": one for name, one in OPERATIONS.items()} | FORM_OPERATIONS
+    endpoints = {path: OperationEndpoint(one, pool, metrics) for path, one in by_path.items()}
     app = FastAPIOffline(
         title="kmeta",
         version=__version__,

@@ -48,13 +48,16 @@ class _Module(PtxModule):
 _module = lru_cache(maxsize=2)(_Module)
 
 
+def kernels_in(text: str) -> list[str]:
+    return [head.name for head in _module(text).signatures.values() if head.is_kernel]
+
+
 class PtxCode(Code):
     LANGUAGE = "ptx"
 
     def __init__(self, text: str, name: str | None) -> None:
         self._module = module = _module(text)
-        kernels = [head.name for head in module.signatures.values() if head.is_kernel]
-        self.name = chosen_kernel(kernels, name)
+        self.name = chosen_kernel(kernels_in(text), name)
         self._body = module.body_of(self.name)
         self._shared = shared_memory_of(module, self.name)
         self.max_registers = next(iter(self._body.signature.directives.get("maxnreg", [])), None)

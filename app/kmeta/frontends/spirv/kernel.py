@@ -23,7 +23,7 @@ from kmeta.frontends.spirv.instructions import PURE
 from kmeta.frontends.spirv.interface import Resource, members_of, parameters_of, resources_of
 from kmeta.frontends.spirv.operations import SpirvFlow, SpirvWalk, Thread, run_function
 from kmeta.frontends.spirv.types import Leaf, Storage
-from kmeta.frontends.spirv.words import Instructions, split_string
+from kmeta.frontends.spirv.words import Instructions, Words, split_string
 from kmeta.prover.prover import Prover
 from kmeta.symbolic.conditions import FALSE, TRUE
 from kmeta.symbolic.terms import Term, TooDeepError
@@ -65,16 +65,18 @@ def _refusal(offset_bytes: int, detail: str) -> KmetaError:
     return malformed(f"word {offset_bytes // 4} of the binary: {detail}", "/binary")
 
 
+def entries_in(data: bytes) -> dict[str, Words]:
+    """Its kernels and compute shaders, by name."""
+    entries = (entry for entry in _module(data).entries if entry[0] in (_COMPUTE, _OPENCL))
+    return {split_string(entry[2:])[0]: entry for entry in entries}
+
+
 class SpirvCode(Code):
     LANGUAGE = "spirv"
 
     def __init__(self, data: bytes, name: str | None, specialization: Mapping[str, Any]) -> None:
         self.module = module = _module(data)
-        entries = {
-            split_string(entry[2:])[0]: entry
-            for entry in module.entries
-            if entry[0] in (_COMPUTE, _OPENCL)
-        }
+        entries = entries_in(data)
         if not entries:
             raise malformed("the module has no kernel and no compute shader", "/binary")
         self.name = chosen_kernel(list(entries), name)

@@ -19,37 +19,49 @@ from kmeta.trace.steps import Step, Trace, block_numbers, unfollowed
 _WIDENING = "cast to 64 bits before the arithmetic, as in `tl.program_id(0).to(tl.int64) * stride`"
 
 
+def _functions_in(text: str) -> dict[str, Op]:
+    functions: dict[str, Op] = {}
+    for op in parse(text):
+        blocks = [block for region in op.regions for block in region]
+        members = (
+            [inner for block in blocks for inner in block.ops] if op.name == "module" else [op]
+        )
+        for member in members:
+            if member.name != "tt.func":
+                raise member.refusal("stands outside any function")
+            if symbol_of(member) in functions:
+                raise member.refusal("has the name of an earlier function")
+            functions[symbol_of(member)] = member
+    return functions
+
+
+def _public(functions: dict[str, Op]) -> list[str]:
+    return [name for name, op in functions.items() if not op.text.startswith("private")]
+
+
+def kernels_in(text: str) -> list[str]:
+    return _public(_functions_in(text))
+
+
 class TritonCode(Code):
     LANGUAGE = "triton"
 
     def __init__(self, text: str, name: str | None) -> None:
-        self._functions: dict[str, Op] = {}
-        for op in parse(text):
-            blocks = [block for region in op.regions for block in region]
-            members = (
-                [inner for block in blocks for inner in block.ops] if op.name == "module" else [op]
-            )
-            for member in members:
-                if member.name != "tt.func":
-                    raise member.refusal("stands outside any function")
-                if symbol_of(member) in self._functions:
-                    raise member.refusal("has the name of an earlier function")
-                self._functions[symbol_of(member)] = member
-        public = [key for key, op in self._functions.items() if not op.text.startswith("private")]
-        self.name = chosen_kernel(public, name)
+        self._functions = _functions_in(text)
+        self.name = chosen_kernel(_public(self._functions), name)
         self._entry = self._functions[self.name]
-        self._parameters = parameters_of(self._entry)
+        self.parameters = parameters_of(self._entry)
 
     def argument_names(self, descriptor_ranks: Sequence[int]) -> Sequence[str | None]:
-        groups = binding.grouped(self._parameters, descriptor_ranks)[:-1]
+        groups = binding.grouped(self.parameters, descriptor_ranks)[:-1]
         names = [group[0].name[1:] if group else None for group in groups]
         return [None if re.fullmatch(r"(arg)?\d*", name or "") else name for name in names]
 
     def in_order(self, arguments: Sequence[Passed]) -> Sequence[Passed]:
-        return binding.by_name(self._parameters, arguments) or arguments
+        return binding.by_name(self.parameters, arguments) or arguments
 
     def mismatches(self, call: Call) -> Iterator[Mismatch]:
-        yield from binding.mismatches(self._parameters, call.arguments)
+        yield from binding.mismatches(self.parameters, call.arguments)
         for symbol in call.symbols:
             yield Mismatch(
                 symbol.path, "Triton IR has no variables for symbols to set", symbol.name
@@ -60,7 +72,7 @@ class TritonCode(Code):
         walk = Walk(call.grid, programs, self._functions, prover, run_block)
         scope = Scope(walk, steps, ChainMap(), TRUE if all(call.grid) else FALSE)
         unread_floats = set[str]()
-        values = binding.bound_values(self._parameters, call.arguments, unread_floats)
+        values = binding.bound_values(self.parameters, call.arguments, unread_floats)
         walk.uniform_values.note_arguments(values)
         run_function(self._entry, values, scope)
         return Trace(

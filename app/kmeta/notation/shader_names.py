@@ -6,6 +6,7 @@ matters, the launch is traced with empty blocks, so that each read of one is an 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -74,6 +75,29 @@ def placed_arguments(launch: Launch, arguments: Sequence[Given]) -> list[Given]:
     if missing:
         _check_none_is_read(launch, placed, blocks, missing)
     return placed + [block for block in blocks.values() if block["fields"]]
+
+
+def named_resources(code: "SpirvCode") -> Iterator[tuple[str, "Resource"]]:
+    """Those that are given whole, each by a name that can be typed and fits no other."""
+    taken = Counter(name for resource in code.resources for name in set(resource.names))
+    blocks, seen = _Names(code).blocks, set[_Slot]()
+    for resource in code.resources:
+        if resource.kind != "sampler" and resource.binding not in seen | blocks.keys():
+            seen.add(resource.binding)
+            fitting = (name for name in resource.names if taken[name] == 1 and _can_be_typed(name))
+            yield next(fitting, _number_of(resource.binding)), resource
+
+
+def named_members(code: "SpirvCode") -> Iterator[tuple[str, _Member]]:
+    members = dict.fromkeys(_Names(code).members)
+    taken = Counter(member.name for member in members)
+    for member in members:
+        is_plain = taken[member.name] == 1 and _can_be_typed(member.name)
+        yield member.name if is_plain else f"{_number_of(member.slot)}.{member.name}", member
+
+
+def _can_be_typed(name: str) -> bool:
+    return re.fullmatch(r"[A-Za-z_][\w.\[\]]*", name) is not None
 
 
 class _Names:
