@@ -90,7 +90,7 @@ def test_the_examples_suit_their_parameters(service, client, path, label):
     doc = ask(service, "launch", **code, grid="1", block=block, arguments=words).json()["doc"]
     verdict = client.validate(doc)
     assert verdict.accesses
-    assert "argument_mismatch" not in {finding.code for finding in verdict.findings}
+    assert "arguments_differ" not in {finding.code for finding in verdict.findings}
 
 
 @pytest.mark.parametrize(
