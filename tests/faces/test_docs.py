@@ -88,11 +88,12 @@ def test_each_operation_is_documented_with_its_fields():
 
 def test_the_readme_finds_its_bug_and_proves_its_cure(tmp_path):
     [program], [shown] = (blocks(ROOT / "README.md", kind) for kind in ("python", "text"))
-    (file := tmp_path / "softmax.py").write_text(program)
-    printed = shell("python softmax.py", tmp_path, "")
+    (file := tmp_path / "test_softmax.py").write_text(program)
+    printed = shell("pytest --kmeta", tmp_path, "")
     assert " ".join(shown.split()) in " ".join(printed.split())
     file.write_text(program.replace("tl.sum(weights))", "tl.sum(weights), mask=columns < n)"))
-    assert shell("python -W error softmax.py; echo $?", tmp_path, "") == "0\n"
+    printed = shell("pytest --kmeta-dry --kmeta-strict --kmeta-require=races", tmp_path, "")
+    assert " 1 proved in " in printed.splitlines()[-1], printed
 
 
 def test_the_pages_show_the_real_file_and_picture():
@@ -103,7 +104,8 @@ def test_the_pages_show_the_real_file_and_picture():
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*\]\((.*?)\)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    table = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    listed = re.findall(r"^\| \[.*\]\((.*?)\)", table, re.MULTILINE)
     assert {ROOT / page for page in listed} == set(ROOT.glob("docs/*.md"))
 
 
@@ -121,7 +123,8 @@ def test_every_code_and_setting_is_documented():
 
 @each_page()
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:

@@ -70,11 +70,17 @@ class _Root(click.Group):
 )
 @click.version_option(__version__, message="kmeta %(version)s")
 def kmeta() -> None:
-    """Prove GPU launches safe, read compiled kernels, and check memory layouts, with no GPU.
+    """Prove that GPU kernels stay inside their arrays and have no race, with no GPU.
 
-    FILE is a JSON document, a blob or a compiled binary, and - is standard input. The exit status
-    is 0 when done, 1 when a check failed, and 2 for a refusal or wrong usage. "Not proved" fails
-    only with --strict. To check a Triton kernel from Python, call kmeta.triton.check.
+    \b
+      pytest --kmeta          Check your Triton tests, unchanged.
+      kmeta run -- ./program  Check your CUDA, OpenCL or SYCL program, unchanged.
+      kmeta serve             Serve documents and blobs, with a web page.
+
+    A document is JSON that describes a launch, a compiled file or memory, and a blob is its binary
+    form. A command's FILE is either of those or a compiled binary, and - is standard input. The
+    exit status is 0 when done, 1 when a check failed, and 2 for a refusal or wrong usage. "Not
+    proved" fails only with --strict.
 
     \b
     Example:
