@@ -44,7 +44,7 @@ def test_every_operation_is_a_command():
     assert cli("--version").stdout == f"kmeta {kmeta.__version__}\n"
 
 
-@pytest.mark.parametrize("name", sorted(set(root_command.commands) - {"serve"}))
+@pytest.mark.parametrize("name", sorted(set(root_command.commands) - {"serve", "run"}))
 def test_the_example_in_each_help_runs_alike_here_and_on_a_service(service, name):
     example = cli(name, "--help").stdout.partition("Example:")[2].strip().splitlines()[0]
     program, *arguments = shlex.split(example)

@@ -6,6 +6,7 @@ import struct
 import pytest
 
 import kmeta
+from kmeta.checking.spirv_compilers import compiled_opencl
 from tests.support.cases import case_document
 from tests.support.helpers import array, codes, refused
 from tests.support.snippets import outcome
@@ -130,6 +131,13 @@ kernel void uneven(global uchar *x, int n) {
 def test_kernels(name, n, expected):
     found = codes(kmeta.validate(kernel_launch(opencl(KERNELS), name, n=n)))
     assert [code for code in found if code != "write_race"] == expected
+
+
+@pytest.mark.parametrize(("n", "expected"), [(0, "safe"), (1, "open")])
+def test_a_trap_must_be_out_of_reach(n, expected):
+    source = "kernel void f(int n) { if (n) __builtin_trap(); }"
+    launch = {"kind": "launch", "grid": [1], "block": [1], "arguments": [{"value": n}]}
+    assert outcome(launch | {"binary": compiled_opencl(source, None, []).binary}) == expected
 
 
 @pytest.fixture

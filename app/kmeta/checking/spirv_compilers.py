@@ -25,6 +25,8 @@ from kmeta.wire.binaries import binary_format
 _CLANG_FLAGS = (
     *("-c", "-emit-llvm", "-x", "cl", "-target", "spir64", "-cl-std=CL1.2", "-O0"),
     *("-gline-tables-only", "-fno-discard-value-names", "-fgnu89-inline"),
+    # llvm-spirv would drop a trap. As a call of unknown code, it must be proved out of reach.
+    "-D__builtin_trap()=({extern void trap_the_launch(void); trap_the_launch();})",
 )
 # OpenGL's shaders may leave bindings out, and have uniforms outside any block, which -R allows.
 _GLSLANG_FLAGS = ("-g", "-S", "comp", "--quiet", "--auto-map-bindings", "--auto-map-locations")

@@ -79,7 +79,7 @@ def check(
     ranges: tuple[str, ...],
     **fields: Any,
 ) -> None:
-    """Prove that a launch of real code stays in bounds.
+    """Prove that one launch stays in bounds and has no race.
 
     FILE is a .cu file for the local nvcc, PTX, a binary that holds PTX, or Triton IR. ARGUMENTS
     follow the order of the code's parameters, or have exactly their names. Each is a number, an

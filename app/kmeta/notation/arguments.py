@@ -120,8 +120,10 @@ def _array(
                 fields.setdefault("tensor_map", {})[name] = numbers.integers(value)
             case "swizzle_bytes":
                 fields.setdefault("tensor_map", {})[name] = numbers.integer(value)
-            case "fully_written" if not value:
+            case "fully_written" if value.strip().lower() in ("", "true"):
                 fields[name] = True
+            case "fully_written":
+                raise NotationError("fully_written takes no value; give it or leave it out")
             case _:
                 raise NotationError(f"unknown option {quoted(name)}; there are {_OPTIONS}")
     return fields

@@ -77,6 +77,8 @@ def place_of(step: Step) -> str:
 def line_of(step: Step, beside: Step) -> str:
     """In a message that is placed at another step."""
     file, line = step.site.file, step.site.line
+    if line is None:
+        return "a place with no known line"
     return f"line {line}" if file == beside.site.file else f"{file}:{line}"
 
 
