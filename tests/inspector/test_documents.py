@@ -91,6 +91,17 @@ def test_a_crop_is_saved_under_a_name_of_its_own(page):
     assert downloaded(page, "Download blob") == pitched.to_bytes()
 
 
+def test_a_crop_goes_when_its_numbers_change(page):
+    choose(page, PADDED)
+    page.fill("[name=min]", "1,1")
+    submit(page, "extent", "2,2")
+    expect(page.locator("#crop .answer")).to_contain_text("moved by")
+    with page.expect_request("**/v1/draw") as redrawn:
+        page.fill("[name=extent]", "2,9999")
+    assert "min" not in redrawn.value.post_data_json
+    expect(page.locator("#crop .answer")).to_be_hidden()
+
+
 def test_tiles_that_do_not_fit_say_by_how_much(page):
     paste(page, (DOCUMENTS / "matmul.json").read_text())
     page.select_option("#device", "sm_86")
@@ -166,4 +177,12 @@ def test_the_api_reference_runs_its_examples_offline(blank_page, service, operat
     blank_page.goto(f"{service.url}/docs#/operations/{operation}")
     blank_page.get_by_role("button", name="Execute").click()
     expect(blank_page.locator(".live-responses-table")).to_contain_text(words)
-    expect(blank_page.locator(".info")).to_contain_text("rounds numbers past 2^53")
+
+
+def test_the_api_reference_shows_64_bit_numbers_exactly(blank_page, service):
+    blank_page.goto(f"{service.url}/docs#/operations/describe")
+    request = {"doc": array([2**53 + 1], "uint8")}
+    blank_page.fill(".body-param__text", json.dumps(request))
+    blank_page.get_by_role("button", name="Execute").click()
+    reply = blank_page.locator(".live-responses-table")
+    expect(reply).to_contain_text(f'"elements": {2**53 + 1}')

@@ -72,6 +72,16 @@ def test_typed_text_can_be_brought_back(page):
         expect(page.locator("#json")).to_have_value(text)
 
 
+def test_a_reload_keeps_the_text(page):
+    page.fill("#json", "{half done")
+    choose(page, PADDED)
+    paste(page, array([7, 11]))
+    page.reload()
+    expect(page.locator("#summary")).to_contain_text("[7, 11]")
+    page.click("#bring-back")
+    expect(page.locator("#json")).to_have_value("{half done")
+
+
 def test_old_answers_are_dimmed_and_late_ones_dropped(page):
     choose(page, PADDED)
     assert not is_dimmed(page, "#findings .good")

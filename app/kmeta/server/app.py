@@ -23,6 +23,7 @@ from kmeta.server.accept import prefers_msgpack
 from kmeta.server.endpoint import OperationEndpoint, Shortcut, route_path
 from kmeta.server.metrics import Metrics
 from kmeta.server.pool import HelperPool
+from kmeta.server.reference import get_reference
 from kmeta.server.replies import Reply, problem_reply, result_reply
 from kmeta.server.schemas import openapi_document
 from kmeta.server.settings import Settings, check_metrics_folder, read_settings
@@ -67,10 +68,10 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
         lifespan=lifespan,
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         exception_handlers={HTTPException: _routing_problem},
     )
     _add_openapi(app)
+    app.router.routes.insert(0, Route("/docs", get_reference))
     app.router.routes += [Route(path, one, methods=["POST"]) for path, one in endpoints.items()]
     _add_service_routes(app, metrics)
     _add_inspector(app)

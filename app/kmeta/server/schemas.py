@@ -30,9 +30,8 @@ _REFUSALS = {
 _DESCRIPTION = (
     "Checks the launches, binaries and memory layouts of GPU kernels. "
     "An answer is exact, marked as not proved, or a refusal.\n\n"
-    "**This page rounds numbers past 2^53 on screen**, as JavaScript does. The service's replies "
-    "are exact: use the Download button or curl to see them, and write addresses as strings, "
-    'such as `"0x7f00"`.'
+    "Replies are shown exactly. Only the bounds in the schemas are rounded past 2^53, as "
+    'JavaScript does. An address may be written as a string, such as `"0x7f00"`.'
 )
 _References = dict[tuple[Any, JsonSchemaMode], dict[str, Any]]
 

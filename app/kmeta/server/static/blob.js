@@ -14,7 +14,8 @@ function digits(bytes, { offset, size }) {
 
 function valueText({ path, value }) {
   const isAddress = ADDRESS_KEYS.has(path.split("/").pop()) && ["number", "bigint"].includes(typeof value);
-  return isAddress ? hex(value) : String(value).slice(0, MAX_VALUE_CHARS);
+  const text = isAddress ? hex(value) : String(value);
+  return text.length > MAX_VALUE_CHARS ? `${text.slice(0, MAX_VALUE_CHARS)} …` : text;
 }
 
 export function blobTable(bytes, { fields, error }) {

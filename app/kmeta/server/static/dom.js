@@ -19,12 +19,17 @@ export const counted = (count, noun) => `${count} ${noun}${Number(count) === 1 ?
 export function table(headings, items, toRow) {
   const cell = (heading) => (heading instanceof Node ? heading : element("th", { scope: "col" }, heading));
   const cut = items.length > MAX_ROWS ? [element("caption", {}, `The first ${MAX_ROWS} of ${items.length} rows`)] : [];
+  // On a narrow screen each cell shows its own heading.
+  const labelled = (node) => {
+    [...node.cells].forEach((one, column) => (one.dataset.label = headings[column].textContent ?? headings[column]));
+    return node;
+  };
   return element(
     "table",
-    {},
+    { className: "records" },
     ...cut,
     element("thead", {}, element("tr", {}, ...headings.map(cell))),
-    element("tbody", {}, ...items.slice(0, MAX_ROWS).map(toRow)),
+    element("tbody", {}, ...items.slice(0, MAX_ROWS).map(toRow).map(labelled)),
   );
 }
 

@@ -29,6 +29,10 @@ export const EXAMPLES = {
     kind: "launch",
     grid: [4],
     arguments: [{ name: "x", doc: vector(1000) }, { name: "out", doc: vector(1000) }, { name: "n", value: 1000 }],
+    source_lines: [
+      { file: "copy.py", line: 7, text: "values = tl.load(x + i, mask=i < n)" },
+      { file: "copy.py", line: 8, text: "tl.store(out + i, values)" },
+    ],
     code: COPY_IR,
   },
   "Compiled kernels": {

@@ -18,12 +18,14 @@ export function numbers(field, text = field.value) {
   throw mistake(`${shown(wrong)} ${cause}. Write each one as 4096 or 0x1000.`, field.name);
 }
 
-export function positiveNumber(field) {
+export function wholeNumber(field, least = 1) {
   const text = field.value.trim();
-  if (NUMBER.test(text) && exact(text) > 0) return exact(text);
+  if (NUMBER.test(text) && exact(text) >= least) return exact(text);
   const cause = text ? `${shown(text)} will not do` : "The field is empty";
-  throw mistake(`${cause}: give one whole number from 1 up, with no comma or point.`, field.name);
+  throw mistake(`${cause}: give one whole number from ${least} up, with no comma or point.`, field.name);
 }
+
+export const optionalNumber = (field, least) => (field.value.trim() ? wholeNumber(field, least) : null);
 
 export function addressesOrReport(field) {
   const all = words(field.value);

@@ -1,11 +1,12 @@
-// What a dropped file holds: {text} for the editor, {bytes} of a blob, a module's {doc} or a {report}.
+// What a dropped file holds: {text} of a document, {bytes} of a blob, a {report}, or {code} to launch,
+// which comes with its {module} if it is compiled.
 
 import * as api from "./api.js";
-import { documentText } from "./json.js";
 import { mistake } from "./refusal.js";
 
 const HEAD_BYTES = 65536;
 const BLOB_HEAD_BYTES = 16;
+const SOURCE_NAME = /\.(cuh?|py|cl|comp|glsl|hlsl|slang|hip|c|cc|cpp|cxx|h|hpp|inl)$/i;
 
 function encodingOf([first, second]) {
   if (first === 0xfe || (first === 0 && second)) return "utf-16be";
@@ -33,20 +34,26 @@ async function scanned(file) {
   }
 }
 
+// A stray byte in a comment, or in a program's output, spoils nothing else.
+export async function looseText(file) {
+  const bytes = await bytesOf(file);
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
+}
+
+export const isSource = (file) => SOURCE_NAME.test(file.name);
+
 export async function readFile(file) {
   if (!file.size) throw mistake(`“${file.name}” is empty.`);
   const head = await bytesOf(file.slice(0, HEAD_BYTES));
   const encoding = encodingOf(head);
   const start = new TextDecoder(encoding).decode(head);
   if (/^\s*\{/.test(start)) return { text: await exactText(file, encoding) };
-  const doc = await scanned(file);
-  if (doc) return { doc };
+  const module = await scanned(file);
+  if (module) return { module, code: await bytesOf(file) };
   // Every blob has a zero byte early on.
   if (start.slice(0, BLOB_HEAD_BYTES).includes("\0")) return { bytes: await bytesOf(file) };
-  if (/^\s*tt\.func\b/m.test(start)) {
-    const code = await exactText(file, encoding);
-    return { text: documentText({ kind: "launch", grid: [1], arguments: [], code }) };
-  }
-  // A program's own output is mixed into its report, and may hold any bytes.
-  return { report: new TextDecoder(encoding).decode(await bytesOf(file)) };
+  if (/^\s*tt\.func\b/m.test(start)) return { code: new TextEncoder().encode(await exactText(file, encoding)) };
+  const report = await looseText(file);
+  if (/0x[\da-f]/i.test(report)) return { report };
+  throw mistake(`“${file.name}” is no document, blob, binary or Triton IR, and it has no address as a fault report would.`);
 }

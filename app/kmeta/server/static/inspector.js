@@ -1,23 +1,30 @@
 // Choosing the document on show: from the editor, an example or a file.
 
 import * as api from "./api.js";
+import { hideBatch, openWorst, showBatch } from "./batch.js";
 import * as cards from "./cards.js";
 import { byId, onSubmit } from "./dom.js";
-import { bringBack, editor, replaceText } from "./editor.js";
+import { bringBack, editor, replaceText, restoreText } from "./editor.js";
 import { EXAMPLES } from "./examples.js";
-import { readFile } from "./files.js";
+import { isSource, looseText, readFile } from "./files.js";
 import { documentText } from "./json.js";
+import { launchForm } from "./launch_form.js";
+import { keepSource } from "./listing.js";
 import { mistake } from "./refusal.js";
 import { abandon, attempt, refuse } from "./runs.js";
 
 // A text box with a whole library's kernels in it would freeze the page.
 const MAX_EDITED_KERNELS = 200;
+const MAX_EDITED_BYTES = 2 ** 20;
 
 const source = byId("source");
 const results = byId("results");
 
-// The document that the cards are about, with its blob. Null while they are about no document.
+// The document that the cards are about, with its blob and the binary that it is from.
+// Null while they are about no document.
 let current = null;
+// Stands for the dropped code whose form is open, so that an earlier form's calls are ignored.
+let openForm = null;
 
 function setCurrent(next, { isStale = false } = {}) {
   current = next;
@@ -42,19 +49,33 @@ function run(work) {
   });
 }
 
-function show(doc, bytes, caption = "") {
-  setCurrent(doc && { doc, bytes });
+function show(doc, bytes, caption = "", binary = null) {
+  setCurrent(doc && { doc, bytes, caption, binary });
   byId("caption").textContent = caption;
-  return cards.showCards(doc, bytes);
+  return cards.showCards(doc, bytes, binary);
+}
+
+function closeForm() {
+  openForm = null;
+  byId("form").hidden = true;
+}
+
+// On a narrow screen the answers lie below the editor, and on any the page may have been scrolled.
+function revealAnswers() {
+  const { top } = byId("answers").getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 3) byId("answers").scrollIntoView();
 }
 
 async function showEditor(isLatest) {
+  // Typing outdates the document on show, so with no text it is one that was too large for the editor.
+  if (current && !editor.value) return show(current.doc, current.bytes, current.caption, current.binary);
+  const binary = current?.binary;
   outdate();
   try {
     if (!editor.value.trim()) throw mistake("There is no document yet. Type one, choose an example or drop a file.");
     const bytes = await api.encode(editor.value);
     const { doc } = await api.callOnBytes("decode", bytes);
-    if (isLatest()) await show(doc, bytes);
+    if (isLatest()) await show(doc, bytes, "", binary);
   } catch (refusal) {
     if (isLatest()) await show(null, null);
     // Whatever the path, the field to blame is the editor.
@@ -63,6 +84,8 @@ async function showEditor(isLatest) {
 }
 
 function startAfresh(text, example = "") {
+  closeForm();
+  outdate();
   replaceText(text);
   byId("example").value = example;
   cards.resetFields();
@@ -71,11 +94,13 @@ function startAfresh(text, example = "") {
 const loadEditor = () => run(showEditor);
 
 function loadDocument(doc, example) {
+  hideBatch();
   startAfresh(documentText(doc), example);
   return loadEditor();
 }
 
 async function showBlob(bytes, name, isLatest) {
+  closeForm();
   outdate();
   try {
     const { doc } = await api.callOnBytes("decode", bytes);
@@ -87,30 +112,107 @@ async function showBlob(bytes, name, isLatest) {
   }
 }
 
+const fitsEditor = (doc, bytes) => (doc.kernels?.length ?? 0) <= MAX_EDITED_KERNELS && (bytes?.length ?? 0) <= MAX_EDITED_BYTES;
+const tooLarge = (name) => `“${name}” is too large for the editor. You can still download it.`;
+
 function showRead(doc, bytes, name) {
-  const fitsEditor = (doc.kernels?.length ?? 0) <= MAX_EDITED_KERNELS;
-  startAfresh(fitsEditor ? documentText(doc) : "");
-  return show(doc, bytes, fitsEditor ? "" : `“${name}” is too large for the editor. You can still download it.`);
+  const fits = fitsEditor(doc, bytes);
+  startAfresh(fits ? documentText(doc) : "");
+  return show(doc, bytes, fits ? "" : tooLarge(name));
+}
+
+// A launch is written out again with its code last. Other text stays as it is.
+async function showText(text, name, isLatest) {
+  outdate();
+  const bytes = await api.encode(text).catch(() => null);
+  const doc = bytes && (await api.callOnBytes("decode", bytes)).doc;
+  if (!isLatest()) return;
+  if (doc?.kind === "launch") return showRead(doc, bytes, name);
+  startAfresh(text);
+  return showEditor(isLatest);
+}
+
+// Shows what a form describes. With no launch, that is the module that it is for, if any.
+function showFromForm(launch, module, name) {
+  return run(async (isLatest) => {
+    outdate();
+    try {
+      const bytes = launch && (await api.encode(documentText(launch)));
+      const doc = launch ? (await api.callOnBytes("decode", bytes)).doc : module;
+      if (!isLatest()) return;
+      const fits = doc && fitsEditor(doc, bytes);
+      replaceText(fits ? documentText(doc) : "");
+      await show(doc, bytes, doc && !fits ? tooLarge(name) : "", module);
+    } catch (refusal) {
+      if (isLatest()) await show(null, null);
+      throw refusal;
+    }
+  });
+}
+
+async function showCode(code, module, name) {
+  if (!module) startAfresh("");
+  const shown = module ? showRead(module, null, name) : show(null, null);
+  const mine = (openForm = Symbol());
+  let isLaunched = false;
+  const follow = (launch) => {
+    if (openForm === mine && (launch || isLaunched)) showFromForm(launch, module, name);
+    isLaunched = Boolean(launch);
+  };
+  const [form] = await Promise.all([launchForm(code, follow, () => follow(null)), shown]);
+  if (openForm !== mine) return;
+  if (!form && !module) throw mistake(`“${name}” holds no kernel that can be checked.`);
+  byId("form").querySelector(".answer").replaceChildren(form ?? "");
+  byId("form").hidden = !form;
 }
 
 async function showReport(report, name, isLatest) {
   if (!current) await showEditor(isLatest);
+  const obstacle = byId("locate").hidden && (await cards.reportObstacle(report));
   if (!isLatest()) return;
-  if (byId("locate").hidden) throw mistake(`“${name}” is taken for a fault report, but this document has no memory to search.`);
+  if (obstacle) throw mistake(`“${name}” cannot be placed as a fault report: ${obstacle}.`);
   byId("locate").elements.addresses.value = report;
   await cards.showLocations();
   byId("locate").scrollIntoView({ block: "nearest" });
 }
 
-function loadFile(file) {
+// The last verdict goes, or it would be taken for the refused file's.
+async function refuseFile(refusal, name) {
+  closeForm();
+  outdate();
+  await show(null, null, `“${name}” was not checked. Your text is unchanged.`);
+  throw refusal;
+}
+
+async function showFile(file, isLatest) {
+  const content = await readFile(file).catch((refusal) => isLatest() && refuseFile(refusal, file.name));
+  if (!isLatest()) return;
+  const { text, bytes, code, module = null, report } = content;
+  if (report) return showReport(report, file.name, isLatest);
+  if (bytes) return showBlob(bytes, file.name, isLatest).then(() => current && revealAnswers());
+  await (code ? showCode(code, module, file.name) : showText(text, file.name, isLatest));
+  revealAnswers();
+}
+
+async function showSources(names, isLatest) {
+  if (current && (await cards.showSources(names))) return byId("accesses").scrollIntoView({ block: "nearest" });
+  const cure = "Save a launch with “kmeta check FILE … -o launch.json” or “pytest --kmeta --kmeta-save DIR”, and drop that";
+  const refusal = mistake(`“${names[0]}” is source code, which the service does not compile. ${cure}.`);
+  if (isLatest()) await refuseFile(refusal, names[0]);
+}
+
+function loadFiles(all) {
+  const [sources, files] = [all.filter(isSource), all.filter((file) => !isSource(file))];
   return run(async (isLatest) => {
-    const { text, bytes, doc, report } = await readFile(file);
+    for (const file of sources) keepSource(file.name, await looseText(file));
     if (!isLatest()) return;
-    if (doc) return showRead(doc, null, file.name);
-    if (bytes) return showBlob(bytes, file.name, isLatest);
-    if (report) return showReport(report, file.name, isLatest);
-    startAfresh(text ?? "");
-    return showEditor(isLatest);
+    if (!files.length) return showSources(sources.map(({ name }) => name), isLatest);
+    hideBatch();
+    if (files.length === 1) return showFile(files[0], isLatest);
+    closeForm();
+    outdate();
+    await showBatch(files, (file) => run((isChosen) => showFile(file, isChosen)));
+    if (isLatest()) openWorst();
   });
 }
 
@@ -124,7 +226,7 @@ function connect() {
   });
 }
 
-onSubmit("source", loadEditor);
+onSubmit("source", () => loadEditor().then(() => current && revealAnswers()));
 onSubmit("crop", () => cards.showCrop(loadDocument));
 onSubmit("token-form", () => {
   api.useToken(byId("token").value);
@@ -133,6 +235,7 @@ onSubmit("token-form", () => {
 
 editor.addEventListener("input", () => {
   byId("example").value = "";
+  closeForm();
   abandon(source);
   outdate();
   results.ariaBusy = "false";
@@ -148,13 +251,15 @@ document.addEventListener("dragover", (event) => event.dataTransfer.types.includ
 document.addEventListener("drop", (event) => {
   if (!event.dataTransfer.files.length) return;
   event.preventDefault();
-  loadFile(event.dataTransfer.files[0]);
+  loadFiles([...event.dataTransfer.files]);
 });
 byId("file").addEventListener("change", ({ target }) => {
-  if (target.files.length) loadFile(target.files[0]).then(() => (target.value = ""));
+  if (target.files.length) loadFiles([...target.files]).then(() => (target.value = ""));
 });
 byId("example").addEventListener("change", ({ target: { value } }) => value && loadDocument(EXAMPLES[value], value));
 byId("bring-back").addEventListener("click", () => {
+  closeForm();
+  outdate();
   bringBack();
   byId("example").value = "";
   cards.resetFields();
@@ -169,5 +274,5 @@ byId("save-blob").addEventListener("click", () =>
 
 const [firstExample] = Object.keys(EXAMPLES);
 byId("example").append(...Object.keys(EXAMPLES).map((name) => new Option(name)), new Option("your own", ""));
-startAfresh(documentText(EXAMPLES[firstExample]), firstExample);
+if (!restoreText()) startAfresh(documentText(EXAMPLES[firstExample]), firstExample);
 connect();

@@ -51,5 +51,11 @@ function withHexAddresses(value) {
   );
 }
 
+// A launch's long fields go last, so that its grid and arguments are in sight.
+function codeLast({ source_lines: lines, code, binary, ...rest }) {
+  const long = Object.entries({ source_lines: lines, code, binary }).filter(([, value]) => value !== undefined);
+  return { ...rest, ...Object.fromEntries(long) };
+}
+
 // For people to read, and for any JSON library: an address in quotes is never rounded.
-export const documentText = (doc) => toJson(withHexAddresses(doc), "");
+export const documentText = (doc) => toJson(withHexAddresses(doc.kind === "launch" ? codeLast(doc) : doc), "");

@@ -6,13 +6,14 @@ const filter = byId("kernels").elements.filter;
 const holder = element("div", { className: "stack" });
 
 const sharedBytes = (one) => (one.shared_bytes === undefined ? one.dynamic_shared_bytes : BigInt(one.shared_bytes) + BigInt(one.dynamic_shared_bytes ?? 0));
+// A tie goes to the even number, as on the command line.
+const rounded = (value) => (value % 1 === 0.5 ? 2 * Math.round(value / 2) : Math.round(value));
 const percent = (share, one) =>
-  share === undefined ? element("span", { title: one.fit.reason }, "?") : `${Math.round(share * 100)}%`;
-const kernelName = (name, one) => element("span", { className: "symbol", title: name ?? "", tabIndex: -1 }, name ?? "–");
+  share === undefined ? element("span", { title: one.fit.reason }, "?") : `${rounded(share * 100)}%`;
 
 // A first click sorts in the direction that puts the worst, or the first name, on top.
 const COLUMNS = [
-  { title: "kernel", of: (one) => one.demangled ?? one.name, show: kernelName, isRising: true },
+  { title: "kernel", of: (one) => one.demangled ?? one.name, isRising: true },
   { title: "target", of: (one) => [one.target, one.format].filter(Boolean).join(" "), isRising: true },
   { title: "registers", of: (one) => one.registers },
   { title: "spills", of: (one) => one.spills },
@@ -58,10 +59,10 @@ function draw() {
   );
 }
 
-// `fits` are the results of `occupancy`, in the module's order.
-export function kernelTable(doc, fits) {
+// `fits` are the results of `occupancy`, in the module's order, for `dynamicBytes` if that is given.
+export function kernelTable(doc, fits, dynamicBytes) {
   const searched = (one) => [one.name, one.demangled, one.target, one.format].join(" ").toLowerCase();
-  kernels = doc.kernels.map((one, position) => ({ ...one, fit: fits[position], searched: searched(one) }));
+  kernels = doc.kernels.map((one, position) => ({ ...one, dynamic_shared_bytes: dynamicBytes ?? one.dynamic_shared_bytes, fit: fits[position], searched: searched(one) }));
   draw();
   const unread = ({ format, target }) => paragraph(`Not read: ${format}${target ? ` for ${target}` : ""}.`, "open");
   return [holder, ...doc.unread.map(unread)];

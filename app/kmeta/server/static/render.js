@@ -53,27 +53,6 @@ export function findings(list) {
   });
 }
 
-export function verdict({ valid, proved, findings: list }) {
-  const isOpen = proved === false || list.some(({ code }) => code === "not_proved");
-  const good = (proved ? "Valid and proved" : "Valid") + (list.length ? ", with warnings" : "");
-  const [text, look] = !valid ? ["Not valid", "bad"] : isOpen ? ["Not proved", "open"] : [good, "good"];
-  return [paragraph(text, look), ...findings(list)];
-}
-
-export function accesses(list) {
-  const looks = { proved: "good", faulty: "bad", not_proved: "open" };
-  const proved = list.filter((one) => one.verdict === "proved").length;
-  const line = (one) =>
-    row([
-      sourcePlace(one) || null,
-      one.access,
-      one.argument,
-      element("span", { className: looks[one.verdict] }, one.verdict.replace("_", " ")),
-      one.reason ?? "",
-    ]);
-  return [paragraph(`${proved} of ${list.length} proved`), table(["line", "access", "argument", "verdict", "reason"], list, line)];
-}
-
 function locationSentence(place) {
   const name = place.argument ?? "the view";
   const gap = place.distance ? counted(place.distance, "byte") : "just";
@@ -96,9 +75,9 @@ export function locations(list) {
 }
 
 // As an image, the SVG can run no script whatever it holds.
-export function picture(svg) {
+export function picture(svg, alt = "The memory layout; the summary gives its figures.") {
   const src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
-  const image = element("img", { src, alt: "The memory layout; the summary gives its figures." });
+  const image = element("img", { src, alt });
   image.addEventListener("load", () => {
     image.style.minWidth = `${image.naturalWidth * MIN_PICTURE_SCALE}px`;
     URL.revokeObjectURL(src);
