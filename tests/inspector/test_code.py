@@ -31,7 +31,7 @@ def add(code=ADD):
 
 def test_the_page_opens_on_a_launch_with_each_access(page):
     assert page.locator(".marks li").all_text_contents() == [
-        "read x: proved",
+        "read x: in bounds",
         "out_of_bounds",
         "write out: faulty",
     ]

@@ -9,6 +9,9 @@ import { headline } from "./verdict.js";
 const WORST_FIRST = ["bad", "refused", "open", "unchecked", "good"];
 const card = byId("launches");
 
+let chosenFile = null;
+let showAgain = null;
+
 async function judged(file) {
   try {
     const { text, bytes } = await readFile(file);
@@ -26,12 +29,12 @@ async function judged(file) {
 function entry({ file, look, text }, open) {
   const choice = button(file.name, () => {
     card.querySelectorAll("button").forEach((one) => (one.ariaCurrent = one === choice ? "true" : null));
+    chosenFile = file;
     open(file);
   });
+  if (file === chosenFile) choice.ariaCurrent = "true";
   return element("li", {}, choice, element("span", { className: look }, text));
 }
-
-let showAgain = null;
 
 export function hideBatch() {
   abandon(card);

@@ -28,7 +28,7 @@ function textFinder(launch) {
 
 function accessMark({ access, argument, verdict, reason }) {
   const why = verdict === "not_proved" && reason ? ` (${reason})` : "";
-  return { look: LOOK_BY_VERDICT[verdict], text: `${access} ${argument ?? "through an unknown pointer"}: ${spaced(verdict)}${why}` };
+  return { look: LOOK_BY_VERDICT[verdict], text: `${access} ${argument ?? "through an unknown pointer"}: ${verdict === "proved" ? "in bounds" : spaced(verdict)}${why}` };
 }
 
 // Pairs of a place and its mark. A race marks both of its lines.
@@ -103,7 +103,7 @@ export function listing(launch, result, traffic = []) {
     holder.append(lineNode(one, text));
   });
   return [
-    paragraph(`${proved} of ${result.accesses.length} proved`),
+    paragraph(`${proved} of ${result.accesses.length} proved in bounds`),
     holder,
     ...(lines.length > MAX_ROWS ? [paragraph(`The first ${MAX_ROWS} of ${lines.length} lines.`, "note")] : []),
     ...(missing.size ? [paragraph(`To see the text, drop ${[...missing].join(", ")} on this page.`, "note")] : []),

@@ -7,6 +7,8 @@ import { asTyped } from "./refusal.js";
 import { picture } from "./render.js";
 
 const MAX_PICTURES = 3;
+const CROP_COLOUR = "#0b5d2e";
+const FAULT_COLOUR = "#b3261e";
 
 // Shared memory and the arrays behind a table of addresses have no document at the finding's path.
 function arrayOf(launch, { path, witness }) {
@@ -34,8 +36,9 @@ function sentence({ code, witness }) {
 async function figure(launch, finding) {
   const min = pointOf(finding.witness);
   const { svg } = await api.call("draw", { doc: arrayOf(launch, finding), min, extent: min.map(() => 1) });
-  // The service calls any highlighted box a crop.
-  const named = svg.replaceAll(">crop<", finding.witness.point ? ">witness<" : ">nearest<");
+  // The service draws any highlighted box as a crop, in a green that here would say "proved".
+  const label = finding.witness.point ? "witness" : "nearest";
+  const named = svg.replace(/>(highlighted )?crop</g, `>${label}<`).replaceAll(CROP_COLOUR, FAULT_COLOUR);
   return element("figure", {}, element("figcaption", {}, sentence(finding)), ...picture(named, sentence(finding)));
 }
 
