@@ -45,7 +45,7 @@ def test_only_a_proved_launch_looks_good(page):
     paste(page, add(ADD.replace("arith.muli", "future.product")))
     expect(page.locator(".headline.open")).to_have_text("Not proved")
     expect(page.locator("#accesses .good")).to_have_count(0)
-    expect(page.locator(".line.is-open")).to_have_count(3)
+    expect(page.locator(".marks li").last).to_contain_text("not proved")
 
 
 def test_a_whole_float_stays_a_float(page):
@@ -127,7 +127,7 @@ def test_a_dropped_binary_gives_a_table_to_sort_and_filter(page):
 def test_an_unknown_occupancy_gives_its_reason(page):
     drop(page, CUBIN)
     page.select_option("#device", "sm_90")
-    expect(page.locator("#kernels .note")).to_contain_text("does not run on sm_90")
+    expect(page.locator("#kernels .note").last).to_contain_text("does not run on sm_90")
     assert {row[7] for row in cells(page, "kernels")} == {"?"}
 
 
