@@ -11,7 +11,8 @@ import click
 
 from kmeta.cli import values
 from kmeta.cli.files import STANDARD_STREAM
-from kmeta.cli.gating import Gate, gated
+from kmeta.cli.gate import Gate
+from kmeta.cli.gating import gated
 from kmeta.cli.invocation import Invocation, operation_command
 from kmeta.cli.sizes import read_sizes
 from kmeta.cli.traffic import traffic_lines, traffic_option

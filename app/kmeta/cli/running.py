@@ -7,7 +7,8 @@ from typing import Literal
 
 import click
 
-from kmeta.cli.gating import Gate, gated
+from kmeta.cli.gate import Gate
+from kmeta.cli.gating import gated
 from kmeta.cli.invocation import EXIT_INTERRUPTED, Invocation, operation_command
 from kmeta.cli.traffic import LargestLaunches, traffic_lines, traffic_option
 from kmeta.core.limits import RUN_LAUNCHES_PER_KERNEL

@@ -8,7 +8,7 @@ from kmeta.checking.sweeps.device_memory import memory_bytes_of, needed_bytes_of
 from kmeta.checking.sweeps.exploring import explore
 from kmeta.checking.sweeps.report import SweepReport
 from kmeta.checking.sweeps.trials import Judged, PassedOver, Trial
-from kmeta.cli.gating import Gate
+from kmeta.cli.gate import Gate
 from kmeta.cli.sizes import Arithmetic, NameCheck
 from kmeta.cli.typed_launch import TypedLaunch
 from kmeta.core.errors import KmetaError, malformed

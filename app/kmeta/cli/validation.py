@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kmeta.cli import values
-from kmeta.cli.gating import Gate, gated
+from kmeta.cli.gate import Gate
+from kmeta.cli.gating import gated
 from kmeta.cli.invocation import (
     FILE,
     Invocation,
