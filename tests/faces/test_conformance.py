@@ -100,4 +100,4 @@ def test_the_comparison_of_cases_can_fail():
     assert not holds({"a": [1, 2]}, {"a": [1]})
     assert not holds({"a": 1}, {"a": True})
     assert not holds({"findings": [{"code": "x"}]}, {"findings": [{"code": "y"}]})
-    assert len(CASES) == 1649
+    assert len(CASES) == 2008

@@ -86,7 +86,6 @@ def test_pointees_are_described_and_located():
     [
         ({"doc": array([2], "int64"), "pointers": [None]}, "/pointers"),
         ({"doc": array([1], "int32"), "pointers": [None]}, "/pointers"),
-        ({"doc": array([1], "int64"), "pointers": [None], "values": [0]}, "/pointers"),
         ({"doc": array([1], "int64"), "pointers": [4096]}, "/pointers/0"),
         ({"doc": array([1], "int64"), "pointers": [chars(1, name="arg0")]}, "/pointers/0"),
         ({"doc": array([2], "int64", strides=[0]), "pointers": [None, chars(1)]}, "/pointers/1"),

@@ -18,7 +18,9 @@ def test_all_that_was_released_is_still_offered(path):
         *(f"device {device.name}" for device in kmeta.devices().devices),
     }
     released = set(path.read_text().splitlines())
-    assert sorted(released - offered) == []
+    # A parameter that has gained a default still takes what it took.
+    without_defaults = {line.partition(" = ")[0] for line in offered}
+    assert sorted(released - offered - without_defaults) == []
 
     # Nor may a released call or model need more than it did.
     def owner(line):

@@ -143,7 +143,7 @@ def test_a_module_is_held_to_a_device():
     [
         ([{"spills": 5}, {}], [{}, {"spills": 5}], []),
         ([{"spills": 5}, {}], [{"spills": 1}, {"spills": 5}], ["spills_grew"]),
-        ([{}], [{}, {"spills": 9}], []),
+        ([{}], [{}, {"spills": 9}], ["new_kernel_spills"]),
         ([{}, {}], [{}], ["kernel_lost"]),
         ([{"scalar_spills": 0}], [{"scalar_spills": 1}], ["spills_grew"]),
         ([{"spills": None}], [{"spills": 9}], ["not_compared"]),
