@@ -1,5 +1,7 @@
 """Programs keep working. Each file in tests/released lists what one release offered."""
 
+import re
+
 import pytest
 
 import kmeta
@@ -19,7 +21,7 @@ def test_all_that_was_released_is_still_offered(path):
     }
     released = set(path.read_text().splitlines())
     # A parameter that has gained a default still takes what it took.
-    without_defaults = {line.partition(" = ")[0] for line in offered}
+    without_defaults = {re.sub(r" = .*\)", ")", line) for line in offered}
     assert sorted(released - offered - without_defaults) == []
 
     # Nor may a released call or model need more than it did.
