@@ -84,11 +84,11 @@ def run(
         most_launches=max_launches,
         save_folder=save,
         api=api,
-        on_launch=largest.note,
+        on_launch=largest.note if traffic else lambda _: None,
     )
     for launch, result in report.judged:
         gate.note(launch, result)
-    costs = largest.counted() if traffic else []
+    costs = largest.counted()
     if invocation.as_json:
         counts = [
             {"name": launch.name, "grid": launch.grid, "block": launch.block}

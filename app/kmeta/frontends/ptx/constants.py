@@ -11,6 +11,7 @@ from typing import NamedTuple
 from kmeta.core.budget import checkpoint
 from kmeta.core.limits import MAX_CODE_NESTING
 from kmeta.symbolic.floats.formats import F32, F64, Format
+from kmeta.trace.steps import WARP_THREADS
 
 _INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,64}|0[0-7]{0,22}|[1-9]\d{0,19})U?")
 _FLOAT = re.compile(
@@ -20,7 +21,6 @@ _FLOAT = re.compile(
 # With no space after it, a % starts a name.
 _TOKEN = re.compile(r"\(\s*+\.[su]64\s*+\)|%?\w++|<<|>>|[<>=!]=|&&|\|\||\S")
 _BITS = 64
-_WARP_THREADS = 32
 _LOOSEST_FIRST = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LOOSEST_FIRST) for sign in signs.split()}
 _TESTS: dict[str, Callable[[int, int], bool]] = {
@@ -48,7 +48,7 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
 @lru_cache(maxsize=4_096)
 def integer_in(text: str) -> int | None:
     if text == "WARP_SZ":
-        return _WARP_THREADS
+        return WARP_THREADS
     if (found := _INTEGER.fullmatch(text)) is None:
         return None
     number = int(found[2], 8 if found[2].isdecimal() and found[2][0] == "0" else 0)
